@@ -1,0 +1,1 @@
+"""The two pipelines, their summaries and reports, and the command line."""

@@ -1,0 +1,1 @@
+"""Recordings and annotation files as xarray datasets. Knows no model."""

@@ -1,0 +1,1 @@
+"""Hand-written JAX kernels as NumPyro MCMC kernels, relabelling and ArviZ output."""
