@@ -1,0 +1,3 @@
+defaults: [default, _self_]
+warmup: 1000
+thin: 4

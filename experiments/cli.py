@@ -1,0 +1,97 @@
+"""The command line: paths are plain arguments, and everything after them goes to Hydra.
+
+Only the standard library is imported until a command runs, so that `--help` is immediate.
+"""
+
+import argparse
+import os
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+CONF = Path(__file__).parents[1] / "conf"
+
+
+class Command(NamedTuple):
+    paths: tuple[str, ...]
+    summary: str
+
+
+COMMANDS = {
+    "demo": Command((), "run both analyses on generated recordings"),
+    "expressions": Command(("INPUT",), "find facial movements and who uses them"),
+    "conversation": Command(("MEETING.yaml",), "find who looks at and talks to whom"),
+    "landmarks": Command(("INPUT",), "write each video's 68 facial landmarks"),
+    "heads": Command(("VIDEO",), "write each person's head direction"),
+    "speech": Command(("MEETING.yaml",), "write who speaks when, from sound"),
+    "apply": Command(("RUN", "INPUT"), "label new recordings with a finished expressions run"),
+    "compare": Command(("RUN_OR_SWEEP...",), "tabulate and plot several runs"),
+}
+
+
+def main(argv: list[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    name = _overview().parse_args(argv[:1]).command
+    parser = _parser(name)
+    arguments = parser.parse_intermixed_args(argv[1:])
+    paths, overrides = _split(COMMANDS[name], arguments.words)
+    if len(paths) < len(COMMANDS[name].paths) and not arguments.cfg:
+        parser.error(f"{COMMANDS[name].paths[len(paths)]} is missing")
+    if stray := [word for word in overrides if "=" not in word and not word.startswith("~")]:
+        parser.error(f"{stray[0]!r} is one path too many; a setting is written key=value")
+    flags = ["--multirun"] if arguments.multirun else []
+    flags += ["--cfg", arguments.cfg, *(["--resolve"] if arguments.cfg == "job" else [])] if arguments.cfg else []
+    if arguments.config_dir:
+        # Hydra would use the packaged file and say nothing.
+        for option in arguments.config_dir.rglob("*.yaml"):
+            relative = option.relative_to(arguments.config_dir)
+            if len(relative.parts) > 1 and any((CONF / root / relative).exists() for root in (name, "common")):
+                parser.error(f"{option} has the name of a packaged option. Rename it.")
+        flags += ["--config-dir", str(arguments.config_dir)]
+    output = arguments.output or Path("runs") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+
+    from .jobs import launch
+
+    launch(name, [CONF / name, CONF / "common"], paths, output, flags + overrides)
+
+
+def _split(command: Command, words: list[str]) -> tuple[list[Path], list[str]]:
+    """Take the command's paths from the front. A word with `=` is a path only if it exists."""
+    most = len(words) if command.paths and command.paths[-1].endswith("...") else len(command.paths)
+    count = 0
+    while count < min(most, len(words)) and ("=" not in words[count] or Path(words[count]).exists()):
+        count += 1
+    return [Path(word) for word in words[:count]], words[count:]
+
+
+def _overview() -> argparse.ArgumentParser:
+    rows = [f"  {' '.join([name, *command.paths]):28}{command.summary}" for name, command in COMMANDS.items()]
+    parser = argparse.ArgumentParser(
+        prog="shigusa",
+        usage="shigusa COMMAND [PATH ...] [-o DIR] [key=value ...]",
+        description="\n".join(["Bayesian descriptions of nonverbal behaviour.\n\ncommands:", *rows]),
+        epilog="`shigusa COMMAND --help` lists a command's options, and `shigusa COMMAND --cfg job` its settings.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")
+    return parser
+
+
+def _parser(name: str) -> argparse.ArgumentParser:
+    groups = [group for group in sorted((CONF / name).glob("*/")) if any(group.glob("*.yaml"))]
+    groups += [CONF / "common" / "mcmc"] if (CONF / name / "sampler").exists() else []
+    rows = [f"  {group.name}={'|'.join(sorted(option.stem for option in group.glob('*.yaml')))}" for group in groups]
+    parser = argparse.ArgumentParser(
+        prog=f"shigusa {name}",
+        usage=" ".join(["shigusa", name, *COMMANDS[name].paths, "[-o DIR] [key=value ...]"]),
+        description=f"{COMMANDS[name].summary.capitalize()}.",
+        epilog="\n".join(["config groups:", *rows]) if rows else None,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("words", nargs="*", metavar="key=value", help="Hydra overrides")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)")
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b,c with a folder per job")
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the settings and stop")
+    parser.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own config groups")
+    return parser

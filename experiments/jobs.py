@@ -1,0 +1,122 @@
+"""Hands a command to Hydra, and runs each of its jobs: here, or on whichever machine a launcher picks."""
+
+import contextlib
+import functools
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+import pydantic
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import CompactHydraException, InstantiationException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from ..conf.defaults import register_resolver
+from ..features.cache import cache_folder
+from ..features.errors import InputError
+from ..inference.errors import SamplerError
+from .runs import AlreadyFinishedError, open_run
+
+log = logging.getLogger(__name__)
+
+
+class JobError(CompactHydraException):
+    """Hydra prints this without a traceback, and exits with status 1."""
+
+
+def launch(command: str, config_folders: list[Path], paths: list[Path], output: Path, arguments: list[str]) -> None:
+    register_resolver()
+    primary, *others = config_folders
+    job = functools.partial(run_job, command, paths, Path.cwd())
+    sys.argv = [
+        f"shigusa {command}",
+        *[f"hydra.{mode}.dir={_quoted(str(output.absolute()))}" for mode in ("run", "sweep")],
+        f"hydra.searchpath=[{','.join(_quoted(f'file://{folder}') for folder in others)}]",
+        *arguments,
+    ]
+    # Hydra's parser wants the overrides together, after the flags' values.
+    sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: "=" in word and not Path(word).exists())
+    try:
+        hydra.main(str(primary), "config", version_base="1.3")(functools.update_wrapper(job, run_job))()
+    except KeyboardInterrupt:
+        print(f"Interrupted. The same command with -o {output} resumes it.", file=sys.stderr)
+        sys.exit(130)
+
+
+def run_job(command: str, paths: list[Path], working_folder: Path, config: DictConfig) -> None:
+    os.chdir(working_folder)  # a launcher's worker starts elsewhere
+    _prepare_process()
+    job = HydraConfig.get()
+    output, in_sweep = Path(job.runtime.output_dir), job.mode == RunMode.MULTIRUN
+    if in_sweep:
+        log.info("Job %s: %s", job.job.num, " ".join(job.overrides.task))
+    try:
+        _function(config)(*paths, output=output)
+    except (InputError, SamplerError, OSError) as error:
+        if in_sweep and isinstance(error, AlreadyFinishedError):
+            log.info("Already finished in %s.", output)
+            return
+        if not in_sweep:
+            with contextlib.suppress(OSError):
+                output.rmdir()  # only if it is empty
+            raise JobError(f"error: {error}") from None
+        log.error("error: %s", error)
+        if not (output / "run.json").exists():
+            with contextlib.suppress(type(error)), open_run(output, command, {"overrides": list(job.overrides.task)}):
+                raise
+        raise JobError(f"error: a job failed. `shigusa compare {output.parent}` lists each job's status.") from None
+    log.info("Results are in %s", output)
+
+
+def _function(config: DictConfig) -> Callable[..., Any]:
+    """Build every setting, so that a misspelt key or a value out of range stops the job before any work."""
+    settings = {}
+    for key in map(str, config):
+        try:
+            node = config[key]
+            settings[key] = hydra.utils.instantiate(node, _convert_="all") if OmegaConf.is_config(node) else node
+        except (InstantiationException, OmegaConfBaseException) as error:
+            raise InputError(_explain(key, error.__cause__ or error)) from None
+    function = hydra.utils.get_method(cast(str, settings.pop("_target_")))
+    parameters = inspect.signature(function, eval_str=True).parameters
+    for key, value in settings.items():
+        if key not in parameters or parameters[key].kind != inspect.Parameter.KEYWORD_ONLY or key == "output":
+            raise InputError(f"{key} is not a setting of this command. --cfg job lists them.")
+        try:
+            strict = pydantic.ConfigDict(arbitrary_types_allowed=True)
+            pydantic.TypeAdapter(tuple[parameters[key].annotation], config=strict).validate_python([value])
+        except pydantic.ValidationError as error:
+            raise InputError(f"{key}={value}: {error.errors()[0]['msg']}.") from None
+    return functools.partial(function, **settings)
+
+
+def _explain(key: str, error: BaseException) -> str:
+    if not isinstance(error, pydantic.ValidationError):
+        return f"{key}: {str(error).splitlines()[0]}"
+    problem = error.errors()[0]
+    name = ".".join([key, *map(str, problem["loc"][:1])])
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{name} is not a setting. --cfg job lists them."
+    return f"{name}={problem['input']}: {problem['msg']}." if problem["loc"] else f"{name}: {problem['msg']}"
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def _prepare_process() -> None:
+    register_resolver()
+    logger = logging.getLogger("shigusa")
+    logger.handlers, logger.propagate = [logging.StreamHandler(sys.stdout)], False
+    logger.setLevel(logging.INFO)
+    # JAX reads these when it is first imported. The user's own values win.
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -1,0 +1,59 @@
+"""A cache of feature datasets, keyed by file content, settings and the code that computes them."""
+
+import functools
+import hashlib
+import io
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import platformdirs
+import pydantic_core
+import xarray as xr
+from filelock import FileLock
+
+from .errors import InputError
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def cache_folder() -> Path:
+    """Return `$SHIGUSA_CACHE`, or the user's cache folder. It may be deleted whenever nothing is running."""
+    return Path(os.environ.get("SHIGUSA_CACHE") or platformdirs.user_cache_dir("shigusa"))
+
+
+def cached(kind: str, files: Iterable[str | Path], settings: object, compute: Callable[[], xr.Dataset]) -> xr.Dataset:
+    """Return `compute()`, from the cache if these files' content has been seen with these settings.
+
+    `settings` is a pydantic model or anything that JSON can hold. The result must not depend on the files' names.
+    Jobs that want the same entry wait for the one that computes it, and a damaged entry is computed again.
+    """
+    key = hashlib.sha256(b"".join([_code_digest(), pydantic_core.to_json(settings), *map(_digest, files)]))
+    entry = cache_folder() / "features" / kind / key.hexdigest()
+    # Landmarks are personal data, so other users of the machine may not read them.
+    entry.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
+    entry.parent.mkdir(exist_ok=True)
+    with FileLock(entry.with_suffix(".lock")):
+        stored = entry.read_bytes() if entry.exists() else b""
+        content = stored[_CHECKSUM_BYTES:]
+        if hashlib.sha256(content).digest() != stored[:_CHECKSUM_BYTES]:
+            content = bytes(compute().to_netcdf(engine="h5netcdf"))
+            partial = entry.with_suffix(".partial")
+            partial.write_bytes(hashlib.sha256(content).digest() + content)
+            partial.replace(entry)
+    # A first call reads back what it stored, so that it returns exactly what later calls will.
+    return xr.load_dataset(io.BytesIO(content), engine="h5netcdf")
+
+
+def _digest(path: str | Path) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+
+
+@functools.cache
+def _code_digest() -> bytes:
+    sources = (path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".npz"))
+    return b"".join(map(_digest, sorted(sources)))

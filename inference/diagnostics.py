@@ -1,0 +1,47 @@
+"""A convergence verdict in plain words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from arviz_stats.base import array_stats
+
+MAX_RHAT = 1.05
+MIN_ESS = 100
+
+
+class Verdict(NamedTuple):
+    converged: bool
+    rhat: float
+    """The largest rank-normalised R-hat; NaN for a single chain."""
+    ess: float
+    """The smallest bulk effective sample size."""
+    text: str
+
+
+def judge(tree: xr.DataTree, names: Sequence[str]) -> Verdict:
+    """Judge the named variables of `posterior` and `sample_stats`, element by element.
+
+    An element that takes one value in every draw of every chain has nothing to converge, and is passed over.
+    """
+    rows = []
+    for name in names:
+        values = tree["posterior" if name in tree["posterior"] else "sample_stats"][name]
+        chains, draws = values.sizes["chain"], values.sizes["draw"]
+        for series in values.transpose(..., "chain", "draw").to_numpy().reshape(-1, chains, draws).astype(float):
+            if np.ptp(series) > 1e-9 * np.abs(series).max():
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    rhat = array_stats.rhat(series) if chains > 1 else np.nan
+                    rows.append((name, float(rhat), float(array_stats.ess(series, method="bulk"))))
+    posterior = tree["posterior"].sizes
+    rows = rows or [(names[0], 1.0, float(posterior["chain"] * posterior["draw"]))]
+    worst, rhat, _ = max(rows, key=lambda row: np.nan_to_num(row[1]))
+    fewest, _, ess = min(rows, key=lambda row: row[2])
+    if posterior["chain"] == 1:
+        return Verdict(False, np.nan, ess, "Convergence cannot be judged from one chain. Run with mcmc.chains=4.")
+    figures = f"R-hat up to {rhat:.3f} ({worst}), effective sample size down to {ess:.0f} ({fewest})"
+    if rhat <= MAX_RHAT and ess >= MIN_ESS:
+        return Verdict(True, rhat, ess, f"The chains converged: {figures}.")
+    advice = f"Run the same command with mcmc.draws={4 * posterior['draw']} to extend it before relying on it."
+    return Verdict(False, rhat, ess, f"The chains have NOT converged: {figures}. {advice}")
