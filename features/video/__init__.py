@@ -1,0 +1,1 @@
+"""Reading video, and following the faces in it."""
