@@ -16,10 +16,12 @@ class Following(pydantic.BaseModel, frozen=True, extra="forbid"):
             person who is seen most and largest.
         smallest_face: The width of the smallest face to look for, as a share of the picture's shorter side.
         min_score: The score of dlib's detector below which a followed face counts as hidden.
+        drop_covered: Give no landmarks while something, such as a hand, hides part of the face.
         predictor: A dlib 68-point shape predictor. None takes the one in `face-recognition-models`.
     """
 
     face: int | None = Field(default=None, ge=1, le=MAX_FACES)
     smallest_face: float = Field(default=0.06, ge=0.015, le=0.5)
     min_score: float = Field(default=-0.2, ge=-1.0, le=3.0)
+    drop_covered: bool = True
     predictor: str | None = None

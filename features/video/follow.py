@@ -1,0 +1,145 @@
+"""Following every face in a video from frame to frame, with the detector run only when it is needed."""
+
+import itertools
+import math
+from collections import deque
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from ..errors import InputError
+from .cuts import CutFinder
+from .decode import Frame, frames, probe
+from .identity import Person, link_people
+from .settings import MAX_FACES, Following
+from .sighting import DETECTOR_WINDOW, Place, face_score, load_predictor, read_face, scan
+from .tracklet import Tracklet
+
+_SMALLEST_PIXELS = 30  # below this a face has no usable landmarks, however far it is enlarged
+_COARSE_FACE = 0.22  # the quick search finds faces down to this share of the shorter side
+_ROLLS = (0.0, 0.6, 0.0, -0.6)  # the detector copes with about 25° of tilt, so some searches lean either way
+_START_MARGIN = 0.4  # a new face must score this much more than one that is being followed
+_LINGER_S = 3.0  # how long a lost face is looked for on every frame where it was last seen
+_RESUME_S = 1.0  # within this time, a face that looks as it did is the same face
+_OVERLAP = 0.5  # face widths
+# Pixels that whole-picture searches may examine per second of video.
+_SEARCH_RATE, _WATCH_RATE = 600_000, 100_000
+_HISTORY_FRAMES, _HISTORY_BYTES = 64, 2**27
+
+
+class Followed(NamedTuple):
+    """Each frame's time, the frames that follow a cut, and the people, the most prominent first."""
+
+    times_s: np.ndarray
+    cuts: np.ndarray
+    people: list[Person]
+    declared_s: float
+
+
+def follow_faces(path: str | Path, settings: Following, wanted: int | None) -> Followed:
+    """Follow the faces in a video. The search is keen while fewer than `wanted` are in view; None wants them all."""
+    info = probe(path)
+    follower = _Follower(settings, wanted, info.width, info.height)
+    finder = CutFinder()
+    total = round(info.duration_s * info.rate) or None
+    for index, frame in enumerate(tqdm(frames(path), f"Faces in {Path(path).name}", total, leave=False, disable=None)):
+        follower.step(index, frame, finder.add(*frame))
+    times_s, cuts = np.array(finder.times_s), finder.cuts()
+    people = link_people(follower.tracklets, times_s, cuts)
+    if not people:
+        raise InputError(
+            f"No face was found in {path}. Faces under {follower.smallest:.0f} pixels wide were not looked for."
+        )
+    return Followed(times_s, cuts, people, info.duration_s)
+
+
+class _Follower:
+    def __init__(self, settings: Following, wanted: int | None, width: int, height: int) -> None:
+        self.predictor, self.min_score, self.wanted = load_predictor(settings.predictor), settings.min_score, wanted
+        self.area = width * height
+        self.smallest = max(settings.smallest_face * min(width, height), _SMALLEST_PIXELS)
+        self.coarse = max(_COARSE_FACE * min(width, height), self.smallest)
+        self.tracklets: list[Tracklet] = []
+        self.active: list[Tracklet] = []
+        self.lost: list[Tracklet] = []
+        self.history: deque[tuple[int, Frame]] = deque(maxlen=min(_HISTORY_FRAMES, _HISTORY_BYTES // self.area))
+        self.searched_s = {False: -math.inf, True: -math.inf}  # when the last quick and thorough searches ran
+        self.rolls = {thorough: itertools.cycle(_ROLLS) for thorough in self.searched_s}
+        self.cut_s = -math.inf
+
+    def step(self, index: int, frame: Frame, after_cut: bool) -> None:
+        if after_cut:
+            self.history.clear()
+            self.cut_s = frame.time_s
+            self.searched_s[False] = min(self.searched_s[False], frame.time_s - 0.25)
+        before, self.active = self.active, []
+        for tracklet in before:
+            kept = not after_cut and tracklet.extend(index, frame, tracklet.place, self.predictor, self.min_score)
+            # Of two boxes that have run onto one face, the newcomer is no more to be trusted than the other.
+            rivals = [other for other in self.active if other.place.distance(tracklet.place) < _OVERLAP]
+            if kept and not rivals:
+                self.active.append(tracklet)
+            else:
+                self.active = [other for other in self.active if not (kept and other in rivals)]
+                self.lost += [tracklet, *rivals] if kept else [tracklet]
+        self.lost = [t for t in self.lost if frame.time_s - t.last_s < _LINGER_S][-MAX_FACES:]
+        for tracklet in reversed(self.lost[:]):
+            self._look_near(tracklet, index, frame)
+        self._search(index, frame)
+        self.history.append((index, frame))
+
+    def _taken(self, place: Place) -> bool:
+        return any(tracklet.place.distance(place) < _OVERLAP for tracklet in self.active)
+
+    def _look_near(self, tracklet: Tracklet, index: int, frame: Frame) -> None:
+        place, waited = tracklet.place, index - tracklet.indices[-1]
+        if self._taken(place):
+            self.lost.remove(tracklet)
+        elif waited == 1:
+            self._adopt(place, index, frame)
+        if tracklet in self.lost and waited % 3 == 1 and not self._taken(place):
+            roll = place.roll if waited % 2 else 0.0
+            for found in scan(frame.image, 0.8 * place.size, roll, around=place):
+                self._adopt(found, index, frame)
+
+    def _search(self, index: int, frame: Frame) -> None:
+        """Search the whole picture when that is due. Dearer searches are due less often."""
+        for thorough in (False, True):
+            short = len(self.active) < (self.wanted or 1)
+            if thorough and not short and self.wanted is not None:
+                continue
+            known = [0.7 * tracklet.place.size for tracklet in self.active or self.tracklets[-1:]]
+            smallest = self.smallest if thorough else max(min([self.coarse, *known]), self.smallest)
+            pixels = self.area * (DETECTOR_WINDOW / smallest) ** 2
+            interval_s = max(pixels / _SEARCH_RATE, 0.25) if short else max(pixels / _WATCH_RATE, 1.0)
+            if not thorough and short:
+                interval_s = min(interval_s, 0.4)
+            if frame.time_s - self.searched_s[thorough] >= interval_s:
+                self.searched_s[thorough] = frame.time_s
+                for place in scan(frame.image, smallest, next(self.rolls[thorough]) if short else 0.0):
+                    self._adopt(place, index, frame)
+
+    def _adopt(self, place: Place, index: int, frame: Frame) -> None:
+        """Start to follow a detection, if it is a face and a new one."""
+        if self._taken(place) or len(self.active) >= MAX_FACES:
+            return
+        sighting = read_face(frame.image, place, self.predictor)
+        score = face_score(sighting)
+        if score < self.min_score + _START_MARGIN or self._taken(sighting.place):
+            return
+        near = [tracklet for tracklet in self.lost if tracklet.place.distance(sighting.place) < _OVERLAP]
+        self.lost = [tracklet for tracklet in self.lost if tracklet not in near]
+        for old in near:
+            recent = max(self.cut_s, frame.time_s - _RESUME_S) <= old.last_s < frame.time_s
+            if recent and old.extend(index, frame, sighting.place, self.predictor, self.min_score):
+                self.active.append(old)
+                return
+        tracklet = Tracklet(index, frame, sighting, score)
+        # Going back stops where an earlier tracklet held this place, so that no frame of a face is read twice.
+        held = [t.indices[-1] for t in self.tracklets[-64:] if t.place.distance(sighting.place) < 2 * _OVERLAP]
+        since = max((last for last in held if last < index), default=-1)
+        tracklet.precede([item for item in reversed(self.history) if item[0] > since], self.predictor, self.min_score)
+        self.tracklets.append(tracklet)
+        self.active.append(tracklet)

@@ -1,0 +1,97 @@
+"""Joining tracklets into people, by where they were and by what they look like."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .settings import MAX_FACES
+from .sighting import describe, place_of
+from .tracklet import Tracklet
+
+# Distances between dlib's descriptors, below which two tracklets are one person. In grey pictures one person's
+# frames lie 0.1 to 0.5 apart, and different people 0.6 to 1.
+_SAME_PERSON = 0.58
+_SAME_SEAT_BONUS = 0.08  # no cut, and back where the other was lost
+_POOR_PORTRAIT_BONUS = 0.15  # the same, when one was only ever seen turned away or half covered
+_PHOTOGRAPH = 0.01
+_SHARED_FRAMES = 5  # one face may briefly be held by two tracklets, as one ends and the next reaches back
+
+
+class Person(NamedTuple):
+    """The frames on which one person was seen, and on each the landmarks, detector score and doubt."""
+
+    indices: np.ndarray
+    points: np.ndarray
+    scores: np.ndarray
+    doubts: np.ndarray
+    x: float
+    size: float
+    prominence: float
+
+
+def link_people(tracklets: list[Tracklet], times_s: np.ndarray, cuts: np.ndarray) -> list[Person]:
+    """The people in a video, the most prominent first. Brief, faint tracklets are false alarms and are dropped."""
+    real = [t for t in tracklets if t.portrait_score > 0.8 or times_s[t.indices[-1]] - times_s[t.indices[0]] > 0.3]
+    shots = np.cumsum(cuts)
+    descriptors: dict[Tracklet, np.ndarray] = {}
+
+    def descriptor(tracklet: Tracklet) -> np.ndarray:
+        if tracklet not in descriptors:
+            descriptors[tracklet] = describe(tracklet.portrait)
+        return descriptors[tracklet]
+
+    def excess(group: _Group, tracklet: Tracklet) -> float:
+        """Negative if the tracklet may continue the group, and lowest for the likeliest group."""
+        last = group.tracklets[-1]
+        same_seat = last.place.distance(tracklet.first_place) < 1
+        if last.indices[-1] >= tracklet.indices[0] + _SHARED_FRAMES * same_seat:
+            return np.inf
+        allowed = _SAME_PERSON
+        if same_seat and shots[last.indices[-1]] == shots[tracklet.indices[0]]:
+            poor = min(tracklet.portrait_score, group.best[0].portrait_score) < 1
+            allowed += _POOR_PORTRAIT_BONUS if poor else _SAME_SEAT_BONUS
+        distance = min(float(np.linalg.norm(descriptor(tracklet) - descriptor(known))) for known in group.best)
+        return distance - allowed if distance > allowed else distance - allowed - 0.2 * same_seat
+
+    groups: list[_Group] = []
+    for tracklet in sorted(real, key=lambda tracklet: tracklet.indices[0]):
+        likeliest = min(groups, key=lambda group: excess(group, tracklet), default=None)
+        if likeliest is None or excess(likeliest, tracklet) > 0:
+            groups.append(likeliest := _Group([], []))
+        likeliest.tracklets.append(tracklet)
+        likeliest.best[:] = sorted([*likeliest.best, tracklet], key=lambda known: -known.portrait_score)[:3]
+        if len(groups) > 8 * MAX_FACES:  # a crowd passing by must not make each new face dearer than the last
+            groups.remove(min(groups[: 4 * MAX_FACES], key=lambda group: sum(len(t.indices) for t in group.tracklets)))
+    return sorted((_person(group.tracklets) for group in groups), key=lambda person: -person.prominence)
+
+
+def principal(people: list[Person]) -> list[Person]:
+    """The people who are in the recording, without passers-by, pictures and false alarms, from left to right."""
+    kept = [person for person in people[:MAX_FACES] if person.prominence >= 0.2 * people[0].prominence]
+    return sorted(kept, key=lambda person: person.x)
+
+
+def covered(person: Person) -> np.ndarray:
+    """The frames on which something hides part of the face.
+
+    Two signs must agree: the landmarks are much less sure than is usual for this person, and the detector is too.
+    """
+    doubts = np.median(sliding_window_view(np.pad(person.doubts, 3, "reflect"), 7), axis=1)
+    unsure = doubts > max(1.5 * float(np.quantile(doubts, 0.25)), 0.009)
+    return unsure & (person.scores < 0.75 * np.quantile(person.scores, 0.75))
+
+
+class _Group(NamedTuple):
+    tracklets: list[Tracklet]
+    best: list[Tracklet]
+
+
+def _person(tracklets: list[Tracklet]) -> Person:
+    indices, first = np.unique(np.concatenate([tracklet.indices for tracklet in tracklets]), return_index=True)
+    parts = zip(*(tracklet.take() for tracklet in tracklets), strict=True)
+    points, scores, doubts = (np.concatenate(part)[first] for part in parts)
+    x, _, size, _ = np.median([place_of(face) for face in points[:: len(points) // 100 + 1]], axis=0)
+    still = max(tracklet.liveliness for tracklet in tracklets) < _PHOTOGRAPH
+    faint = max(tracklet.portrait_score for tracklet in tracklets) < 0.7
+    return Person(indices, points, scores, doubts, x, size, len(indices) * size * (0.15 if still or faint else 1))
