@@ -116,7 +116,10 @@ def _find_header(file: TextIO, expected: Collection[str]) -> Header:
     for line, content in enumerate(islice(file, HEADER_SEARCH_LINES), start=1):
         for separator in SEPARATORS:
             cells = next(csv.reader([content], delimiter=separator, skipinitialspace=True), [])
-            names = ["_".join(cell.casefold().split()) for cell in cells]
+            written = ["_".join(cell.split()) for cell in cells]
+            # Case is kept only where it tells two columns apart, as with OpenFace's x_0 (pixels) and X_0 (mm).
+            spellings = set(written)
+            names = [name if name.casefold() in spellings else name.casefold() for name in written]
             matches = len(expected.intersection(names))
             rank = (matches, sum(map(bool, names)))
             if matches == len(expected):

@@ -36,7 +36,7 @@ def test_spreadsheet_forms_give_the_same_table(tmp_path, form):
     [
         ("", "no column named person"),
         ("person,begin,yaw_deg\nA,1,2\n", "no column named start_s. Its columns are: person, begin"),
-        ("person,start_s,yaw_deg,Person\nA,1,2,B\n", "more than one column named person"),
+        ("person,start_s,yaw_deg,person\nA,1,2,B\n", "more than one column named person"),
         ("title\nperson,start_s,yaw_deg\n\nA,1,left\n", "line 4: yaw_deg is 'left'"),
         ("person,start_s,yaw_deg\nA,6:75,2\n", "line 2: start_s is '6:75', not a time"),
         ("person,start_s,yaw_deg\nA,1,5,2,5\n", "line 2: 5 cells under 3 headings"),

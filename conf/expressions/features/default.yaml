@@ -1,0 +1,23 @@
+_target_: shigusa.features.expression.settings.ExpressionFeatures
+representation: ${default:}  # lfm, or landmarks for the paper's baseline
+window_s: ${default:}  # length of a window
+smoothing_s: ${default:}  # landmarks are averaged over this long at each end of a window
+frontalization: ${default:}  # a .npy file of weights; null takes the package's own
+max_gap_s: ${default:}  # frames further apart leave a gap
+max_turn_deg: ${default:}  # yaw or pitch past this is a turned head
+max_rotation_deg: ${default:}  # more rotation within a window is a moving head
+max_shift: ${default:}  # so is more travel, in face widths
+outlier_iqr: ${default:}  # strong is above Q3 + this many interquartile ranges of FEM
+top_share: ${default:}  # share of windows in strong and medium
+bottom_share: ${default:}  # share of windows in weak2
+variance: ${default:}  # PCA keeps this share of each stratum
+max_components: ${default:}  # in at most this many components
+min_confidence: ${default:}  # rows of a landmark file below this are a lost face
+face_id: ${default:}  # which face of an OpenFace file; null takes the one seen most
+frame_rate: ${default:}  # time the rows of CSV files by frame number at this rate
+following:
+  _target_: shigusa.features.video.settings.Following
+  face: ${default:}  # whom to follow, counted from the left from 1; null takes the person seen most
+  smallest_face: ${default:}  # as a share of the picture's shorter side
+  min_score: ${default:}  # detector score below which the face counts as hidden
+  predictor: ${default:}  # a dlib 68-point predictor file

@@ -1,0 +1,38 @@
+"""The landmark feature map (eq. 1) and the facial expression metric (eq. 2)."""
+
+import numpy as np
+from jaxtyping import Float
+
+from .frontalization import POINTS, Shapes
+
+PAIRS = np.triu_indices(POINTS, k=1)
+# An LFM has 17 times as many numbers as a shape, so LFMs are made a block at a time and never kept.
+BLOCK = 256
+
+
+def lfm_pairs(before: Shapes, after: Shapes) -> Float[np.ndarray, "n 2278"]:
+    """The change in distance between each pair of points: the upper triangle of the symmetric LFM."""
+    return _distances(after) - _distances(before)
+
+
+def lfm_matrix(pairs: Float[np.ndarray, " 2278"]) -> Float[np.ndarray, "68 68"]:
+    """The whole LFM from its upper triangle."""
+    upper = np.zeros((POINTS, POINTS))
+    upper[PAIRS] = pairs
+    return upper + upper.T
+
+
+def fem(before: Shapes, after: Shapes) -> Float[np.ndarray, " n"]:
+    """The Frobenius norm of each window's LFM."""
+    norms = np.empty(len(before))
+    for start in range(0, len(before), BLOCK):
+        block = slice(start, start + BLOCK)
+        norms[block] = np.linalg.norm(lfm_pairs(before[block], after[block]), axis=1)
+    return np.sqrt(2) * norms
+
+
+def _distances(shapes: Shapes) -> Float[np.ndarray, "n 2278"]:
+    # With the windows along the last axis, taking a pair copies two whole rows.
+    x, y = np.ascontiguousarray(shapes.T)
+    first, second = PAIRS
+    return np.sqrt((x[first] - x[second]) ** 2 + (y[first] - y[second]) ** 2).T
