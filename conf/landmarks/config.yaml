@@ -1,4 +1,4 @@
-defaults: [shigusa, _self_]
+defaults: [shigusa, following@features.following, _self_]
 
 _target_: shigusa.experiments.landmarks.extract_landmarks
 shard: ${default:}  # which part of the input this job takes, from 0
@@ -8,9 +8,3 @@ features:
   min_confidence: ${default:}  # rows of a landmark file below this are a lost face
   face_id: ${default:}  # which face of an OpenFace file; null takes the one seen most
   frame_rate: ${default:}  # time the rows of CSV files by frame number at this rate
-  following:
-    _target_: shigusa.features.video.settings.Following
-    face: ${default:}  # whom to follow, counted from the left from 1; null takes the person seen most
-    smallest_face: ${default:}  # as a share of the picture's shorter side
-    min_score: ${default:}  # detector score below which the face counts as hidden
-    predictor: ${default:}  # a dlib 68-point predictor file

@@ -1,3 +1,5 @@
+defaults: [/following@following, _self_]
+
 _target_: shigusa.features.expression.settings.ExpressionFeatures
 representation: ${default:}  # lfm, or landmarks for the paper's baseline
 window_s: ${default:}  # length of a window
@@ -15,9 +17,3 @@ max_components: ${default:}  # in at most this many components
 min_confidence: ${default:}  # rows of a landmark file below this are a lost face
 face_id: ${default:}  # which face of an OpenFace file; null takes the one seen most
 frame_rate: ${default:}  # time the rows of CSV files by frame number at this rate
-following:
-  _target_: shigusa.features.video.settings.Following
-  face: ${default:}  # whom to follow, counted from the left from 1; null takes the person seen most
-  smallest_face: ${default:}  # as a share of the picture's shorter side
-  min_score: ${default:}  # detector score below which the face counts as hidden
-  predictor: ${default:}  # a dlib 68-point predictor file

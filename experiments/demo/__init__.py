@@ -1,0 +1,1 @@
+"""The demo: both analyses on simulated recordings."""
