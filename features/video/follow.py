@@ -30,12 +30,12 @@ _HISTORY_FRAMES, _HISTORY_BYTES = 64, 2**27
 
 
 class Followed(NamedTuple):
-    """Each frame's time, the frames that follow a cut, and the people, the most prominent first."""
+    """Each frame's time, the frames that follow a cut, the people (the most prominent first), and any warnings."""
 
     times_s: np.ndarray
     cuts: np.ndarray
     people: list[Person]
-    declared_s: float
+    notes: list[str]
 
 
 def follow_faces(path: str | Path, settings: Following, wanted: int | None) -> Followed:
@@ -52,7 +52,10 @@ def follow_faces(path: str | Path, settings: Following, wanted: int | None) -> F
         raise InputError(
             f"No face was found in {path}. Faces under {follower.smallest:.0f} pixels wide were not looked for."
         )
-    return Followed(times_s, cuts, people, info.duration_s)
+    notes = []
+    if info.duration_s - times_s[-1] > 0.5 + np.diff(times_s).max(initial=0):
+        notes.append(f"The file may be truncated: its frames end at {times_s[-1]:.1f} s of {info.duration_s:.1f} s.")
+    return Followed(times_s, cuts, people, notes)
 
 
 class _Follower:

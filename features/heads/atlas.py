@@ -1,0 +1,82 @@
+"""One person's keyframes: choosing among them, adding to them and searching a picture for them."""
+
+import math
+
+import cv2
+import numpy as np
+
+from .adjustment import adjust
+from .geometry import Pose
+from .keyframes import Keyframe, View, texture_of
+from .shape import Surface
+
+LEAST_PATCHES = 8
+_MOST_KEYS = 64
+_LINK_DEG, _MOST_LINKS = 38.0, 10
+
+
+class Atlas:
+    def __init__(self, shape: np.ndarray, surface: Surface) -> None:
+        self.shape, self.surface = shape, surface
+        self.keys: list[Keyframe] = []
+        self.last_used: dict[Keyframe, int] = {}
+        self._unlinked: list[Keyframe] = []
+
+    def nearest(self, pose: Pose) -> list[tuple[float, Keyframe]]:
+        """The keyframes, each with the angle in degrees between its viewpoint and the pose's, nearest first."""
+        cosines = np.reshape([key.viewpoint for key in self.keys], (-1, 3)) @ pose.viewpoint()
+        return [(math.degrees(math.acos(min(cosines[i], 1))), self.keys[i]) for i in np.argsort(-cosines)]
+
+    def add(self, key: Keyframe, frame: int, parent: Keyframe | None) -> None:
+        """Keep a keyframe. Patches that its parent should show, but does not, are on something else: a hand, say."""
+        if parent:
+            expected = key.visible(parent.pose, least_facing=0.55)
+            expected[key.match(parent.view(), parent.pose).found] = False
+            key.live &= ~expected
+        if key.live.sum() >= 2 * LEAST_PATCHES:
+            self.keys.append(key)
+            self._unlinked.append(key)
+            self.last_used[key] = frame
+
+    def refine(self) -> bool:
+        """Link the new keyframes to their neighbours and adjust them all. False if there were none."""
+        if not self._unlinked:
+            return False
+        for key in self._unlinked:
+            near = [other for angle, other in self.nearest(key.pose) if angle < _LINK_DEG and other is not key]
+            # Wide baselines tell the most about depth, so the links are spread over the whole range.
+            for index in np.unique(np.linspace(0, len(near) - 1, min(len(near), _MOST_LINKS)).round().astype(int)):
+                self._link(key, near[index])
+                if near[index] not in self._unlinked:
+                    self._link(near[index], key)
+        self._unlinked.clear()
+        adjust(self.keys, self.shape)
+        return True
+
+    def prune(self) -> None:
+        """Forget the keyframes that have gone unused longest, so that cost does not grow with the video's length."""
+        self.keys = sorted(self.keys, key=lambda key: -self.last_used[key])[:_MOST_KEYS]
+        self.last_used = {key: self.last_used[key] for key in self.keys}
+        for key in self.keys:
+            key.links = [link for link in key.links if link[0] in self.last_used][-2 * _MOST_LINKS :]
+
+    def search(self, view: View) -> list[Pose]:
+        """The likeliest poses of the head in a view, with no landmarks to go by."""
+        scene = texture_of(cv2.resize(view.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 2.0)
+        found = []
+        for key in self.keys:
+            zoom = key.pitch / view.pitch / 2
+            x, y, width, height = cv2.boundingRect(key.mask)
+            small = cv2.resize(key.image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+            left, top = round(x * zoom), round(y * zoom)
+            template = texture_of(small, 2.0)[top : top + round(height * zoom), left : left + round(width * zoom)]
+            if template.size and (np.array(template.shape) <= scene.shape).all():
+                _, score, _, corner = cv2.minMaxLoc(cv2.matchTemplate(scene, template, cv2.TM_CCOEFF_NORMED))
+                shift = view.origin - key.origin + (np.subtract(corner, (left, top)) * 2 + 0.5) * view.pitch
+                found.append((score, key.pose.shifted(shift - (1 / zoom - 1) / 2 * key.pitch)))
+        return [pose for score, pose in sorted(found, key=lambda item: -item[0])[:2] if score > 0.35]
+
+    def _link(self, key: Keyframe, other: Keyframe) -> None:
+        match = key.match(other.view(), other.pose)
+        if len(match.found) >= LEAST_PATCHES:
+            key.links.append((other, match))

@@ -1,0 +1,176 @@
+"""The default head tracker: each frame is matched to keyframes of the same head.
+
+Tracking grows outward from the clearest, most frontal frame of a stretch, both forward and backward in time, and
+always where it is surest. So keyframes are made from clean frames first, and the direction of time does not matter.
+"""
+
+import heapq
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from .atlas import LEAST_PATCHES, Atlas
+from .geometry import Evidence, Pose, solve_pose
+from .keyframes import Keyframe, Match
+from .shape import FACE_WIDTH_CM, FREE, landmark_evidence, pose_from_landmarks, surface_of
+from .stretches import Stretch
+
+_KEY_SPACING_DEG = 11.0
+_MATCH_WITHIN_DEG = 30.0
+# The share of a keyframe's patches that are found where the pose puts them.
+_ENOUGH, _GOOD, _HELD = 0.6, 0.35, 0.15
+_CARRIED = np.array([0.012, 0.012, 0.012, 0.15, 0.15, 0.6])  # the spread of a pose carried on from the next frame
+_SEARCH_EVERY_S = 0.2
+_NEW_LOOK_EVERY_S = 1.0
+_MOST_NEW_KEYS = 64  # in one stretch
+
+
+class _Step(NamedTuple):
+    """How one frame was solved, kept so that it can be solved again once the keyframes have been adjusted."""
+
+    pose: Pose
+    matches: list[Match]
+    share: float
+    parent: int | None = None
+    motion: np.ndarray = np.zeros(6)
+
+
+class KeyframeTracker:
+    """Tracks one person, stretch after stretch."""
+
+    def __init__(self, shape: np.ndarray) -> None:
+        self.atlas = Atlas(shape, surface_of(shape))
+
+    def track(self, stretch: Stretch) -> dict[int, Pose]:
+        """The pose in each frame of the stretch in which the head was found."""
+        growth = _Growth(self.atlas, stretch)
+        growth.run()
+        poses = growth.solve_again() if self.atlas.refine() else {i: step.pose for i, step in growth.steps.items()}
+        self.atlas.prune()
+        return poses
+
+
+class _Growth:
+    def __init__(self, atlas: Atlas, stretch: Stretch) -> None:
+        self.atlas, self.stretch = atlas, stretch
+        self.steps: dict[int, _Step] = {}
+        self.new_looks_s: list[float] = []
+        self.most_keys = len(atlas.keys) + _MOST_NEW_KEYS
+
+    def run(self) -> None:
+        stretch = self.stretch
+        for index in stretch.frontal_first():
+            if index not in self.steps:
+                step = self._settle(index, pose_from_landmarks(self.atlas.shape, stretch.landmarks[index]))
+                if step.share >= _HELD or index in stretch.clear:
+                    self._grow(index, step)
+        searched_s = -np.inf
+        for index, time_s in enumerate(stretch.times_s):
+            if index not in self.steps and self.atlas.keys and time_s - searched_s >= _SEARCH_EVERY_S:
+                searched_s = time_s
+                for pose in self.atlas.search(stretch.views[index]):
+                    step = self._settle(index, pose)
+                    if step.share >= _GOOD and not self._is_another(index, step.pose):
+                        self._grow(index, step)
+                        break
+
+    def solve_again(self) -> dict[int, Pose]:
+        poses: dict[int, Pose] = {}
+        for index, step in self.steps.items():
+            if step.parent is None:
+                poses[index] = self._solve(index, step.matches, step.pose, FREE, (8, 4, 1.5, 1)).pose
+            else:
+                poses[index] = self._solve(index, step.matches, poses[step.parent].moved(step.motion), _CARRIED).pose
+        return poses
+
+    def _grow(self, index: int, step: _Step) -> None:
+        frontier, order = [(0.0, 0, index, step)], itertools.count(1)
+        while frontier:
+            *_, index, step = heapq.heappop(frontier)
+            if index in self.steps:
+                continue
+            self.steps[index] = step
+            self._learn(index, step)
+            for neighbour in (index - 1, index + 1):
+                within = 0 <= neighbour < len(self.stretch.views) and not self.stretch.cuts[max(index, neighbour)]
+                if within and neighbour not in self.steps and (following := self._follow(index, neighbour)):
+                    doubt = following.pose.turn_deg() + 40 * (1 - following.share)
+                    heapq.heappush(frontier, (doubt, next(order), neighbour, following))
+
+    def _follow(self, parent: int, index: int) -> _Step | None:
+        """Solve a frame from its solved neighbour."""
+        if not self.atlas.keys:
+            return None
+        stretch, before = self.stretch, self.steps[parent].pose
+        carried = self.atlas.nearest(before)[0][1].carry(stretch.views[parent], stretch.views[index], before)
+        expected, weights = solve_pose([carried.evidence()], before, 15 * _CARRIED, (30, 4, 1.5))
+        if (weights > 0.5).sum() >= max(LEAST_PATCHES, _GOOD * carried.sought):
+            step = self._solve(index, self._match(index, expected), expected, _CARRIED)
+            step = step._replace(parent=parent, motion=expected.step_from(before))
+            if step.share < _HELD and not (index in stretch.landmarks and self._agrees(index, step.pose)):
+                return None
+        elif (step := self._settle(index, before)).share < _GOOD:
+            return None
+        return None if self._is_another(index, step.pose) else step
+
+    def _settle(self, index: int, pose: Pose) -> _Step:
+        """Solve a frame on its own, from a rough pose."""
+        step = _Step(pose, [], 0.0)
+        for spread in (FREE / 5, FREE / 5, FREE / 10):
+            step = self._solve(index, self._match(index, step.pose), step.pose, spread, (8, 4, 1.5, 1))
+        return step
+
+    def _match(self, index: int, pose: Pose) -> list[Match]:
+        matches: list[Match] = []
+        for angle, key in self.atlas.nearest(pose)[:3]:
+            if angle > _MATCH_WITHIN_DEG or sum(len(m.found) / max(m.sought, 1) for m in matches) >= _ENOUGH:
+                break
+            matches.append(key.match(self.stretch.views[index], pose))
+        return matches
+
+    def _solve(
+        self, index: int, matches: list[Match], expected: Pose, spread: np.ndarray, scales: tuple = (4, 1.5, 1)
+    ) -> _Step:
+        evidence: list[Evidence] = [match.evidence() for match in matches]
+        if index in self.stretch.landmarks:
+            trust = 1.0 if index in self.stretch.clear else 0.5
+            evidence.append(landmark_evidence(self.atlas.shape, self.stretch.landmarks[index], expected, trust))
+        if not evidence:
+            return _Step(expected, [], 0.0)
+        pose, weights = solve_pose(evidence, expected, spread, scales)
+        agreeing = [(part > 0.4).sum() for part in np.split(weights, np.cumsum([len(m.found) for m in matches]))]
+        shares = [n / m.sought if n >= LEAST_PATCHES else 0.0 for n, m in zip(agreeing, matches, strict=False)]
+        best_first = [matches[i] for i in np.argsort(shares)[::-1]]
+        return _Step(pose, best_first, max(shares, default=0.0))
+
+    def _agrees(self, index: int, pose: Pose) -> bool:
+        """Whether the landmarks lie where the pose puts them, to within an eye's width."""
+        errors = np.linalg.norm(pose.project(self.atlas.shape) - self.stretch.landmarks[index], axis=1)
+        return float(np.median(errors[17:])) * pose.position[2] < 1.2
+
+    def _is_another(self, index: int, pose: Pose) -> bool:
+        """Whether the track has slipped onto a face that is known to be someone else's."""
+        nose, reach = pose.project(self.atlas.shape[28]), 0.3 * FACE_WIDTH_CM / pose.position[2]
+        others = [] if index in self.stretch.landmarks else self.stretch.others.get(index, [])
+        return any(np.linalg.norm(nose - other) < reach for other in others)
+
+    def _learn(self, index: int, step: _Step) -> None:
+        """Make a keyframe of a new viewpoint, or of a plainly visible face that no keyframe resembles."""
+        atlas, stretch = self.atlas, self.stretch
+        if step.matches:
+            atlas.last_used[step.matches[0].key] = stretch.start + index
+        if len(atlas.keys) >= self.most_keys:
+            return
+        if step.share >= _GOOD:
+            if atlas.nearest(step.pose)[0][0] < _KEY_SPACING_DEG:
+                return
+            parent = step.matches[0].key
+        else:
+            time_s = stretch.times_s[index]
+            if index not in stretch.clear or any(abs(time_s - t) < _NEW_LOOK_EVERY_S for t in self.new_looks_s):
+                return
+            self.new_looks_s.append(time_s)
+            parent = None
+        landmarks = stretch.landmarks[index] if index in stretch.clear else None
+        atlas.add(Keyframe(stretch.views[index], step.pose, atlas.surface, landmarks), stretch.start + index, parent)
