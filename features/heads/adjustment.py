@@ -7,15 +7,15 @@ same patches from several sides gives this person's own relief.
 import numpy as np
 from scipy import sparse
 
-from .geometry import Evidence, linearise, robust_weights
+from .geometry import Evidence, linearise, precision_of, robust_weights
 from .keyframes import Keyframe
-from .shape import FREE, landmark_evidence
+from .shape import landmark_evidence
 
 _RELIEF_SPREAD_CM = 0.8  # of a patch that faces the camera, about the face model's depth
-_SCALES = (4, 2, 1.5, 1, 1)
+_DAMPING = precision_of(6, 3, 10)
 
 
-def adjust(keys: list[Keyframe], shape: np.ndarray) -> None:
+def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -> None:
     """Move the keyframes and their patches to agree with all the links between them."""
     number = {key: index for index, key in enumerate(keys)}
     first_patch = np.cumsum([0, *(len(key.depths) for key in keys)])
@@ -37,7 +37,7 @@ def adjust(keys: list[Keyframe], shape: np.ndarray) -> None:
     prior_root = facing / _RELIEF_SPREAD_CM
     prior = _rows(prior_root[:, None] * (1, -1), prior_columns, poses + patches)
 
-    for scale in _SCALES:
+    for scale in scales:
         rotations = np.array([key.pose.rotation for key in keys])
         positions = np.array([key.pose.position for key in keys])
         depths = np.concatenate([key.depths for key in keys])
@@ -57,7 +57,7 @@ def adjust(keys: list[Keyframe], shape: np.ndarray) -> None:
         # The depths do not involve each other, so they are eliminated first (the Schur complement).
         reduced, coupling = normal[:poses, :poses].toarray(), normal[:poses, poses:].toarray()
         diagonal = normal.diagonal()[poses:]
-        reduced += np.diag(np.tile((FREE / 10) ** -2, len(keys))) - (coupling / diagonal) @ coupling.T
+        reduced += np.kron(np.eye(len(keys)), _DAMPING) - (coupling / diagonal) @ coupling.T
         pull = gradient[:poses] - coupling @ (gradient[poses:] / diagonal)
         for index, key in enumerate(keys):
             if key.landmarks is not None:  # landmarks say which way is forward, which patches cannot

@@ -12,7 +12,7 @@ from .shape import Surface
 
 LEAST_PATCHES = 8
 _MOST_KEYS = 64
-_LINK_DEG, _MOST_LINKS = 38.0, 10
+_LINK_DEG, _MOST_LINKS = 38.0, 6
 
 
 class Atlas:
@@ -20,7 +20,7 @@ class Atlas:
         self.shape, self.surface = shape, surface
         self.keys: list[Keyframe] = []
         self.last_used: dict[Keyframe, int] = {}
-        self._unlinked: list[Keyframe] = []
+        self._grown = False
 
     def nearest(self, pose: Pose) -> list[tuple[float, Keyframe]]:
         """The keyframes, each with the angle in degrees between its viewpoint and the pose's, nearest first."""
@@ -33,32 +33,33 @@ class Atlas:
             expected = key.visible(parent.pose, least_facing=0.55)
             expected[key.match(parent.view(), parent.pose).found] = False
             key.live &= ~expected
-        if key.live.sum() >= 2 * LEAST_PATCHES:
-            self.keys.append(key)
-            self._unlinked.append(key)
-            self.last_used[key] = frame
+        if key.live.sum() < 2 * LEAST_PATCHES:
+            return
+        near = [other for angle, other in self.nearest(key.pose) if angle < _LINK_DEG]
+        # Wide baselines tell the most about depth, so the links are spread over the whole range.
+        near = [near[index] for index in np.linspace(0, len(near) - 1, min(len(near), _MOST_LINKS)).astype(int)]
+        for other in near:
+            self._link(key, other)
+            self._link(other, key)
+        self.keys.append(key)
+        self.last_used[key] = frame
+        # At once, because the side of a face is so nearly flat that a wrong depth there can reverse a turn.
+        adjust([key, *near], self.shape, (4, 2, 1))
+        self._grown = True
 
     def refine(self) -> bool:
-        """Link the new keyframes to their neighbours and adjust them all. False if there were none."""
-        if not self._unlinked:
-            return False
-        for key in self._unlinked:
-            near = [other for angle, other in self.nearest(key.pose) if angle < _LINK_DEG and other is not key]
-            # Wide baselines tell the most about depth, so the links are spread over the whole range.
-            for index in np.unique(np.linspace(0, len(near) - 1, min(len(near), _MOST_LINKS)).round().astype(int)):
-                self._link(key, near[index])
-                if near[index] not in self._unlinked:
-                    self._link(near[index], key)
-        self._unlinked.clear()
-        adjust(self.keys, self.shape)
-        return True
+        """Adjust all the keyframes together. False if none has been added since the last time."""
+        grown, self._grown = self._grown, False
+        if grown:
+            adjust(self.keys, self.shape, (2, 1.5, 1, 1))
+        return grown
 
     def prune(self) -> None:
         """Forget the keyframes that have gone unused longest, so that cost does not grow with the video's length."""
         self.keys = sorted(self.keys, key=lambda key: -self.last_used[key])[:_MOST_KEYS]
         self.last_used = {key: self.last_used[key] for key in self.keys}
         for key in self.keys:
-            key.links = [link for link in key.links if link[0] in self.last_used][-2 * _MOST_LINKS :]
+            key.links = [link for link in key.links if link[0] in self.last_used][-4 * _MOST_LINKS :]
 
     def search(self, view: View) -> list[Pose]:
         """The likeliest poses of the head in a view, with no landmarks to go by."""

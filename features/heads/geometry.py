@@ -104,21 +104,31 @@ def robust_weights(errors: np.ndarray, scale: float = 1.0) -> np.ndarray:
     return (1 + np.einsum("ni,ni->n", errors, errors) / (3 * scale) ** 2) ** -2
 
 
-def solve_pose(
-    evidence: list[Evidence], expected: Pose, spread: np.ndarray, scales: tuple[float, ...] = (4, 1.5, 1)
-) -> tuple[Pose, np.ndarray]:
-    """The pose that best explains the evidence, with a Gaussian prior of the given spread about `expected`.
+class Solution(NamedTuple):
+    """A pose, its precision matrix for `Pose.moved`, and the robust weight that each point was given."""
+
+    pose: Pose
+    precision: np.ndarray
+    weights: np.ndarray
+
+
+def solve_pose(evidence: list[Evidence], expected: Pose, precision: np.ndarray, scales: tuple[float, ...]) -> Solution:
+    """The pose that best explains the evidence, with a Gaussian prior of the given precision about `expected`.
 
     There is one Gauss-Newton step for each of `scales`, which narrow the robust function as the fit closes in.
-    Also returns each point's robust weight.
     """
     joined = Evidence(*map(np.concatenate, zip(*evidence, strict=True))) if len(evidence) > 1 else evidence[0]
-    pose, offset, precision, weights = expected, np.zeros(6), spread**-2.0, np.zeros(0)
+    pose, offset, normal, weights = expected, np.zeros(6), precision, np.zeros(0)
     for scale in scales:
         errors, jacobian = linearise(joined.points @ pose.rotation.T, pose.position, joined)
         weights = robust_weights(errors, scale)
         weighted = (jacobian * weights[:, None, None]).reshape(-1, 6).T
-        normal = weighted @ jacobian.reshape(-1, 6) + np.diag(precision)
-        step = np.linalg.solve(normal, weighted @ errors.ravel() - precision * offset)
+        normal = weighted @ jacobian.reshape(-1, 6) + precision
+        step = np.linalg.solve(normal, weighted @ errors.ravel() - precision @ offset)
         pose, offset = pose.moved(step), offset + step
-    return pose, weights
+    return Solution(pose, normal, weights)
+
+
+def precision_of(turn_deg: float, shift_cm: float, depth_cm: float) -> np.ndarray:
+    """The precision matrix of a pose with these standard deviations."""
+    return np.diag(np.array([*[math.radians(turn_deg)] * 3, shift_cm, shift_cm, depth_cm]) ** -2.0)

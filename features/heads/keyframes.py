@@ -14,7 +14,7 @@ PIXELS_PER_CM = 5.8
 _SIDE, _GRID = 128, 32  # of the picture, and of the grid on which its depth is kept
 _PATCH = 11
 _MOST_PATCHES = 100
-_LEAST_FACING = 0.35  # the cosine of the steepest angle at which the surface is still used
+_LEAST_FACING = 0.3  # the cosine of the steepest angle at which the surface is still used
 _MISMATCH = 0.65  # a patch's mean difference from its match, as a share of its own contrast
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
@@ -66,7 +66,7 @@ class Keyframe:
         cells = cv2.resize(cells, (_SIDE, _SIDE))
         inside = cut_out(np.pad(np.ones_like(view.image[2:-2, 2:-2]), 2), window, _SIDE, _SIDE)
         usable = cv2.bitwise_and(cv2.resize(covered, (_SIDE, _SIDE)), inside)
-        self.mask = cv2.erode(usable, np.ones((7, 7), np.uint8), borderValue=(0,)) & (cells[..., 1] > _LEAST_FACING)
+        self.mask = cv2.erode(usable, np.ones((5, 5), np.uint8), borderValue=(0,)) & (cells[..., 1] > _LEAST_FACING)
         corners = cv2.goodFeaturesToTrack(self.texture, _MOST_PATCHES, 0.02, 5.5, mask=self.mask, blockSize=5)
         self.pixels = np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
 
@@ -75,7 +75,7 @@ class Keyframe:
         self.depths, self.facing, slack = cells[at][:, :3].T.astype(float)
         self.relief = self.depths - pose.position[2]  # what the face model expects of each depth
         self._normals = cells[at][:, 3:]
-        self._contrast = cv2.blur(np.abs(self.texture - np.float32(128)), (_PATCH, _PATCH))[at]
+        self._contrast = _contrast(self.texture, self.pixels)
         self.whiten = self._whitening(at, slack)
         self.live = np.ones(len(self.pixels), bool)
         self.links: list[tuple[Keyframe, Match]] = []  # where these patches were found in other keyframes
@@ -106,11 +106,9 @@ class Keyframe:
         """Follow the skin under the patches from one frame, where the head has this pose, to the next."""
         sought = np.flatnonzero(self.visible(pose))
         lookup = self._lookup(before, pose)
-        first, second = _unwarp(before, lookup), _unwarp(after, lookup)
-        (mean, spread), (later_mean, _) = (cv2.meanStdDev(image, mask=self.mask) for image in (first, second))
-        second = cv2.convertScaleAbs(second, alpha=(mean.item() + 1) / (later_mean.item() + 1))
+        first, second = texture_of(_unwarp(before, lookup)), texture_of(_unwarp(after, lookup))
         moved, mismatch = _flow(first, second, self.pixels[sought], levels=2)
-        good = mismatch < 0.3 * spread.item()
+        good = mismatch < _MISMATCH * _contrast(first, self.pixels[sought])
         shift = _sample(lookup, moved[good]) - _sample(lookup, self.pixels[sought[good]])
         return Match(self, sought[good], pose.project(self.points[sought[good]]) + before.pitch * shift, len(sought))
 
@@ -142,8 +140,12 @@ class Keyframe:
         xx, xy, yy = (cv2.blur(product, (_PATCH, _PATCH))[at] for product in (dx * dx, dx * dy, dy * dy))
         structure = np.stack([xx, xy, xy, yy], -1).reshape(-1, 2, 2) + np.eye(2)
         floor = 0.3**2 + (0.6 * slack_cm * PIXELS_PER_CM) ** 2
-        covariance = 12 * np.linalg.inv(structure) + floor[:, None, None] * np.eye(2)
+        covariance = 25 * np.linalg.inv(structure) + floor[:, None, None] * np.eye(2)
         return np.linalg.inv(np.linalg.cholesky(covariance)) / self.pitch
+
+
+def _contrast(texture: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    return cv2.blur(cv2.absdiff(texture, np.full_like(texture, 128)), (_PATCH, _PATCH))[tuple(pixels.astype(int).T[::-1])]
 
 
 def _unwarp(view: View, lookup: np.ndarray) -> np.ndarray:

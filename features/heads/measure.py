@@ -65,6 +65,6 @@ def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -
 
 
 def _clearest(person: Person) -> np.ndarray:
-    """Landmarks from frames spread over the video, among those that the detector liked best."""
-    rows = np.flatnonzero(person.scores >= np.quantile(person.scores, 0.7))
+    """Landmarks from frames spread over the video, among those where they are surest."""
+    rows = np.flatnonzero(person.doubts <= np.quantile(person.doubts, 0.3))
     return person.points[rows[np.linspace(0, len(rows) - 1, _SHAPE_VIEWS).astype(int)]]

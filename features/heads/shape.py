@@ -8,10 +8,9 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from ..video.sighting import place_of
-from .geometry import Evidence, Pose, linearise, robust_weights, rotation_of, solve_pose
+from .geometry import Evidence, Pose, linearise, precision_of, robust_weights, rotation_of, solve_pose
 
 FACE_WIDTH_CM = 15.5  # of the detector's box
-FREE = np.array([1.0, 1.0, 1.0, 30.0, 30.0, 100.0])  # the spread of a pose about which little is known
 
 _LANDMARK_NOISE_CM = 0.3
 _JAW_NOISE_CM = 1.2  # dlib marks the outline, which slides over the cheek as the head turns
@@ -24,7 +23,8 @@ _SKULL = np.array(
         [7.6, -4.0, 4.0],
         [2.5, -11.0, -2.0],
         [5.5, -9.5, 2.0],
-        [7.2, 1.0, 4.5],
+        [7.4, 1.0, 4.5],
+        [7.2, -2.0, 7.0],
         [5.8, 5.5, 3.0],
         [2.0, 0.0, -4.9],
         [4.4, 0.6, -4.0],
@@ -32,7 +32,7 @@ _SKULL = np.array(
         [4.2, 3.6, -3.7],
     ]
 )
-_SKULL_SLACK_CM = np.array([0.05, 0.05, 0.03, 0.03, 0.05, 0.05, 0.05, 0.2, 0.05, 0.08, 0.05, 0.2])
+_SKULL_SLACK_CM = np.array([0.05, 0.05, 0.03, 0.03, 0.05, 0.05, 0.05, 0.05, 0.2, 0.05, 0.08, 0.05, 0.2])
 _EYE_SLACK_CM = 0.25  # the iris and the lids move, though the eye's corners do not
 
 
@@ -64,7 +64,7 @@ def pose_from_landmarks(shape: np.ndarray, rays: np.ndarray) -> Pose:
     ray = np.array([x / 1000, y / 1000, 1])
     facing_camera = rotation_of(-np.degrees(np.arctan(ray[0])), np.degrees(np.arctan(ray[1])), np.degrees(roll))
     pose = Pose(facing_camera, ray * (FACE_WIDTH_CM * 1000 / size + 5))
-    return solve_pose([landmark_evidence(shape, rays, pose)], pose, FREE, (20, 8, 3, 1.5, 1))[0]
+    return solve_pose([landmark_evidence(shape, rays, pose)], pose, precision_of(60, 30, 100), (20, 8, 3, 1.5, 1)).pose
 
 
 def fit_shape(views: np.ndarray) -> np.ndarray:
@@ -97,7 +97,7 @@ def surface_of(shape: np.ndarray) -> Surface:
     slack = np.concatenate([model["slack"][:60], _SKULL_SLACK_CM, _SKULL_SLACK_CM])
     radius = np.linalg.norm(known, axis=1)
     bearings = np.column_stack([np.arctan2(known[:, 0], -known[:, 2]), np.arcsin(known[:, 1] / radius)])
-    around, down = np.meshgrid(np.radians(np.linspace(-115, 115, 116)), np.radians(np.linspace(-62, 62, 83)))
+    around, down = np.meshgrid(np.radians(np.linspace(-134, 134, 135)), np.radians(np.linspace(-62, 62, 83)))
     spline = RBFInterpolator(bearings, np.column_stack([radius, slack]), smoothing=1e-3)
     radius, slack = spline(np.column_stack([around.ravel(), down.ravel()])).T.reshape(2, *around.shape)
     directions = np.stack([np.sin(around) * np.cos(down), np.sin(down), -np.cos(around) * np.cos(down)], -1)
@@ -107,5 +107,5 @@ def surface_of(shape: np.ndarray) -> Surface:
     for eye in (shape[36:42], shape[42:48]):
         slack = np.maximum(slack, _EYE_SLACK_CM * np.exp(-np.square(points - eye.mean(0)).sum(-1) / 2))
     # The neck does not turn with the head.
-    neck = down > np.interp(np.abs(around), np.radians([0, 50, 115]), np.radians([60, 52, 25]))
+    neck = down > np.interp(np.abs(around), np.radians([0, 50, 115, 134]), np.radians([60, 52, 25, 12]))
     return Surface(points[~neck], normals[~neck], slack[~neck].clip(0.02))

@@ -10,13 +10,14 @@ from tqdm import tqdm
 
 from ..video.decode import frames
 from ..video.follow import Followed
-from ..video.identity import Person, covered
+from ..video.identity import Person, unsureness
 from ..video.sighting import place_of
 from .geometry import Camera
 from .keyframes import PIXELS_PER_CM, View
 from .shape import FACE_WIDTH_CM
 
 _MOST_FRAMES, _MOST_BYTES = 750, 2**26  # for one person
+_CLEAR = 1.4
 _MARGIN = 1.4  # face widths around wherever the face was seen: room to move while dlib cannot see it
 
 
@@ -28,8 +29,12 @@ class Stretch(NamedTuple):
     cuts: np.ndarray
     views: list[View]
     landmarks: dict[int, np.ndarray]  # as rays
-    clear: dict[int, float]  # the detector's score, where nothing covers the face
+    unsureness: dict[int, float]  # of the landmarks; about 1 for a plain view
     others: dict[int, list[np.ndarray]]  # the rays to other people's faces
+
+    def is_clear(self, index: int) -> bool:
+        """Whether the frame has landmarks that can be believed on their own."""
+        return self.unsureness.get(index, np.inf) < _CLEAR
 
     def frontal_first(self) -> list[int]:
         """The frames with landmarks, the clearest and most frontal first."""
@@ -38,7 +43,7 @@ class Stretch(NamedTuple):
             jaw_left, nose, jaw_right = self.landmarks[index][[1, 29, 15]]
             across = jaw_right - jaw_left
             lopsided = abs((nose - jaw_left) @ across / (across @ across) - 0.5)
-            return 10 * lopsided - self.clear.get(index, -10)
+            return 3 * lopsided + self.unsureness[index]
 
         return sorted(self.landmarks, key=flaw)
 
@@ -70,7 +75,7 @@ class _Region(NamedTuple):
 
 
 def _plan(followed: Followed, person: Person, camera: Camera) -> Iterator[tuple[Stretch, _Region]]:
-    hidden = covered(person)
+    unsure = unsureness(person)
     strangers = [other for other in followed.people if other is not person and other.scores.max() > 1]
     start, total = 0, len(followed.times_s)
     while start < total:
@@ -87,9 +92,9 @@ def _plan(followed: Followed, person: Person, camera: Camera) -> Iterator[tuple[
             for row in range(*np.searchsorted(other.indices, [start, start + count])):
                 others.setdefault(int(other.indices[row]) - start, []).append(camera.rays(other.points[row, 28]))
         landmarks = {index: camera.rays(person.points[row]) for index, row in rows.items()}
-        clear = {index: float(person.scores[row]) for index, row in rows.items() if not hidden[row]}
+        doubts = {index: float(unsure[row]) for index, row in rows.items()}
         span = slice(start, start + count)
-        yield Stretch(start, followed.times_s[span], followed.cuts[span], [], landmarks, clear, others), region
+        yield Stretch(start, followed.times_s[span], followed.cuts[span], [], landmarks, doubts, others), region
         start += count
 
 

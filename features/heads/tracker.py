@@ -11,16 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from .atlas import LEAST_PATCHES, Atlas
-from .geometry import Evidence, Pose, solve_pose
+from .geometry import Evidence, Pose, precision_of, solve_pose
 from .keyframes import Keyframe, Match
-from .shape import FACE_WIDTH_CM, FREE, landmark_evidence, pose_from_landmarks, surface_of
+from .shape import FACE_WIDTH_CM, landmark_evidence, pose_from_landmarks, surface_of
 from .stretches import Stretch
 
 _KEY_SPACING_DEG = 11.0
 _MATCH_WITHIN_DEG = 30.0
 # The share of a keyframe's patches that are found where the pose puts them.
 _ENOUGH, _GOOD, _HELD = 0.6, 0.35, 0.15
-_CARRIED = np.array([0.012, 0.012, 0.012, 0.15, 0.15, 0.6])  # the spread of a pose carried on from the next frame
+_ROUGH = precision_of(10, 5, 15)  # a pose from landmarks, from a search, or from the next frame before any matching
+_SLIP = np.linalg.inv(precision_of(0.7, 0.1, 0.5))  # the covariance of what carrying a pose one frame cannot know
+_CLOSE_IN, _POLISH = (8, 4, 1.5, 1), (4, 1.5, 1)
 _SEARCH_EVERY_S = 0.2
 _NEW_LOOK_EVERY_S = 1.0
 _MOST_NEW_KEYS = 64  # in one stretch
@@ -34,6 +36,7 @@ class _Step(NamedTuple):
     share: float
     parent: int | None = None
     motion: np.ndarray = np.zeros(6)
+    precision: np.ndarray = _ROUGH
 
 
 class KeyframeTracker:
@@ -63,7 +66,7 @@ class _Growth:
         for index in stretch.frontal_first():
             if index not in self.steps:
                 step = self._settle(index, pose_from_landmarks(self.atlas.shape, stretch.landmarks[index]))
-                if step.share >= _HELD or index in stretch.clear:
+                if step.share >= _HELD or stretch.is_clear(index):
                     self._grow(index, step)
         searched_s = -np.inf
         for index, time_s in enumerate(stretch.times_s):
@@ -78,10 +81,9 @@ class _Growth:
     def solve_again(self) -> dict[int, Pose]:
         poses: dict[int, Pose] = {}
         for index, step in self.steps.items():
-            if step.parent is None:
-                poses[index] = self._solve(index, step.matches, step.pose, FREE, (8, 4, 1.5, 1)).pose
-            else:
-                poses[index] = self._solve(index, step.matches, poses[step.parent].moved(step.motion), _CARRIED).pose
+            expected = step.pose if step.parent is None else poses[step.parent].moved(step.motion)
+            scales = (30, *_CLOSE_IN) if step.parent is None else _POLISH
+            poses[index] = self._solve(index, step.matches, expected, step.precision, scales).pose
         return poses
 
     def _grow(self, index: int, step: _Step) -> None:
@@ -104,10 +106,11 @@ class _Growth:
             return None
         stretch, before = self.stretch, self.steps[parent].pose
         carried = self.atlas.nearest(before)[0][1].carry(stretch.views[parent], stretch.views[index], before)
-        expected, weights = solve_pose([carried.evidence()], before, 15 * _CARRIED, (30, 4, 1.5))
+        expected, precision, weights = solve_pose([carried.evidence()], before, _ROUGH, (30, 4, 1.5))
         if (weights > 0.5).sum() >= max(LEAST_PATCHES, _GOOD * carried.sought):
-            step = self._solve(index, self._match(index, expected), expected, _CARRIED)
-            step = step._replace(parent=parent, motion=expected.step_from(before))
+            precision = np.linalg.inv(4 * np.linalg.inv(precision) + _SLIP)  # patches overlap, and so do their errors
+            step = self._solve(index, self._match(index, expected), expected, precision, _POLISH)
+            step = step._replace(parent=parent, motion=expected.step_from(before), precision=precision)
             if step.share < _HELD and not (index in stretch.landmarks and self._agrees(index, step.pose)):
                 return None
         elif (step := self._settle(index, before)).share < _GOOD:
@@ -117,8 +120,8 @@ class _Growth:
     def _settle(self, index: int, pose: Pose) -> _Step:
         """Solve a frame on its own, from a rough pose."""
         step = _Step(pose, [], 0.0)
-        for spread in (FREE / 5, FREE / 5, FREE / 10):
-            step = self._solve(index, self._match(index, step.pose), step.pose, spread, (8, 4, 1.5, 1))
+        for _ in range(3):
+            step = self._solve(index, self._match(index, step.pose), step.pose, _ROUGH, _CLOSE_IN)
         return step
 
     def _match(self, index: int, pose: Pose) -> list[Match]:
@@ -130,15 +133,15 @@ class _Growth:
         return matches
 
     def _solve(
-        self, index: int, matches: list[Match], expected: Pose, spread: np.ndarray, scales: tuple = (4, 1.5, 1)
+        self, index: int, matches: list[Match], expected: Pose, precision: np.ndarray, scales: tuple[float, ...]
     ) -> _Step:
         evidence: list[Evidence] = [match.evidence() for match in matches]
         if index in self.stretch.landmarks:
-            trust = 1.0 if index in self.stretch.clear else 0.5
+            trust = max(self.stretch.unsureness[index], 1) ** -2
             evidence.append(landmark_evidence(self.atlas.shape, self.stretch.landmarks[index], expected, trust))
         if not evidence:
             return _Step(expected, [], 0.0)
-        pose, weights = solve_pose(evidence, expected, spread, scales)
+        pose, _, weights = solve_pose(evidence, expected, precision, scales)
         agreeing = [(part > 0.4).sum() for part in np.split(weights, np.cumsum([len(m.found) for m in matches]))]
         shares = [n / m.sought if n >= LEAST_PATCHES else 0.0 for n, m in zip(agreeing, matches, strict=False)]
         best_first = [matches[i] for i in np.argsort(shares)[::-1]]
@@ -168,9 +171,11 @@ class _Growth:
             parent = step.matches[0].key
         else:
             time_s = stretch.times_s[index]
-            if index not in stretch.clear or any(abs(time_s - t) < _NEW_LOOK_EVERY_S for t in self.new_looks_s):
+            if not stretch.is_clear(index) or any(abs(time_s - t) < _NEW_LOOK_EVERY_S for t in self.new_looks_s):
                 return
             self.new_looks_s.append(time_s)
             parent = None
-        landmarks = stretch.landmarks[index] if index in stretch.clear else None
-        atlas.add(Keyframe(stretch.views[index], step.pose, atlas.surface, landmarks), stretch.start + index, parent)
+        landmarks = stretch.landmarks[index] if stretch.is_clear(index) else None
+        key = Keyframe(stretch.views[index], step.pose, atlas.surface, landmarks)
+        atlas.add(key, stretch.start + index, parent)
+        self.steps[index] = step._replace(pose=key.pose)

@@ -14,6 +14,7 @@ from .tracklet import Tracklet
 _SAME_PERSON = 0.58
 _SAME_SEAT_BONUS = 0.08  # no cut, and back where the other was lost
 _POOR_PORTRAIT_BONUS = 0.15  # the same, when one was only ever seen turned away or half covered
+_USUAL_DOUBT = 0.006  # face widths, for a plain frontal face
 _PHOTOGRAPH = 0.01
 _SHARED_FRAMES = 5  # one face may briefly be held by two tracklets, as one ends and the next reaches back
 
@@ -72,14 +73,19 @@ def principal(people: list[Person]) -> list[Person]:
     return sorted(kept, key=lambda person: person.x)
 
 
-def covered(person: Person) -> np.ndarray:
-    """The frames on which something hides part of the face.
-
-    Two signs must agree: the landmarks are much less sure than is usual for this person, and the detector is too.
-    """
+def unsureness(person: Person) -> np.ndarray:
+    """On each frame, the landmarks' doubt over a few frames, as a multiple of what is usual for this person."""
     doubts = np.median(sliding_window_view(np.pad(person.doubts, 3, "reflect"), 7), axis=1)
-    unsure = doubts > max(1.5 * float(np.quantile(doubts, 0.25)), 0.009)
-    return unsure & (person.scores < 0.75 * np.quantile(person.scores, 0.75))
+    return doubts / max(float(np.quantile(doubts, 0.25)), _USUAL_DOUBT)
+
+
+def covered(person: Person) -> np.ndarray:
+    """The frames on which part of the face is hidden, by a hand or by turning away, and the landmarks are guesses.
+
+    The landmarks must be far less sure than usual, or somewhat less while the detector's score is low too.
+    """
+    faint = person.scores < 0.75 * np.quantile(person.scores, 0.75)
+    return unsureness(person) > np.where(faint, 1.5, 2.4)
 
 
 class _Group(NamedTuple):
