@@ -7,16 +7,19 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from .frontalization import POINTS, Shapes, align, regressors
+from .frontalization import POINTS, Shapes, align, frontalize, regressors
+from .lfm import lfm_pairs
 
 type Faces = Float[np.ndarray, "n 68 3"]
 
 MAX_YAW_DEG, MAX_PITCH_DEG = 38.0, 25.0
 DISTANCE_CM = (45.0, 300.0)
-# How far one tracker's idea of a point lies from another's. It keeps the map from leaning on exact positions.
-TRACKER_BIAS_CM = 0.03
+# Trackers place the jaw line loosely, and turn a face as if it had another depth. Their errors vary smoothly across
+# the face, over about ERROR_REACH_CM. Training with such errors keeps the map from trusting what they get wrong.
+JAW_ERROR_CM, DEPTH_ERROR_CM, ERROR_REACH_CM = 0.5, 0.6, 4.0
 # The ridge penalty, as the standard deviation of landmark noise (in face radii) that it stands for.
-FRONTAL_NOISE, POSE_NOISE = 0.004, 0.02
+NOISE = 0.02
+CALIBRATION_VIEWS = 2000
 
 
 class FaceModel(NamedTuple):
@@ -72,21 +75,47 @@ def photograph(
 def train_weights(model: FaceModel, views: int = 60_000, seed: int = 0) -> dict[str, np.ndarray]:
     """Ridge regressions from aligned landmarks to `frontal` ones and to head `pose`, and the `mean_face`."""
     rng = np.random.default_rng(seed)
-    resting = model.people(rng, views) + TRACKER_BIAS_CM * rng.normal(size=(views, POINTS, 3))
+    resting = model.people(rng, views)
     faces = resting + model.expressions(rng, views)
     pose = rng.triangular(-1, 0, 1, size=(views, 2)) * [MAX_YAW_DEG, MAX_PITCH_DEG]
     distance = 1 / rng.uniform(*np.reciprocal(DISTANCE_CM[::-1]), size=views)
-    inputs = regressors(align(photograph(faces, pose[:, 0], pose[:, 1], distance, rng.random(views))).shapes)
+    errors = _smooth_errors(rng, model, views)
+    camera = (pose[:, 0], pose[:, 1], distance, rng.random(views))
+    seen = photograph(faces + errors * [0, 0, DEPTH_ERROR_CM], *camera)
+    toward_the_ears = 0.2 + 0.8 * np.abs(np.linspace(-1, 1, 17))
+    seen[:, :17] += JAW_ERROR_CM * toward_the_ears[:, None] * errors[:, :17, :2]
+    inputs = regressors(align(seen).shapes)
+
     # The target keeps the resting face's origin and size, so an opening jaw does not seem to shrink the eyes.
     rest = align(resting[..., :2] * [1, -1])
     frontal = (faces[..., :2] * [1, -1] - rest.centre[:, None]) / rest.radius[:, None, None]
-    return {
-        "frontal": _ridge(inputs, regressors(frontal)[:, :-1], FRONTAL_NOISE),
-        "pose": _ridge(inputs, pose, POSE_NOISE),
-        "mean_face": rest.shapes.mean(axis=0).astype(np.float32),
-    }
+    weights = _ridge(inputs, regressors(frontal)[:, :-1])
+
+    # A ridge regression shrinks toward the mean face. Stretch it back until expressions keep their true size.
+    gain = 1 / _kept_share(weights, resting[:CALIBRATION_VIEWS], faces[:CALIBRATION_VIEWS])
+    mean = inputs.mean(axis=0) @ weights
+    weights *= gain
+    weights[-1] += (1 - gain) * mean
+    # Pose is fitted without the trackers' errors, which would shrink its angles.
+    pose_weights = _ridge(regressors(align(photograph(faces, *camera)).shapes), pose)
+    trained = {"frontal": weights, "pose": pose_weights, "mean_face": rest.shapes.mean(axis=0)}
+    return {name: array.astype(np.float32) for name, array in trained.items()}
 
 
-def _ridge(inputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
-    penalty = len(inputs) * noise**2 * np.diag([*np.ones(2 * POINTS), 0])
-    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ targets).astype(np.float32)
+def _smooth_errors(rng: np.random.Generator, model: FaceModel, count: int) -> Faces:
+    distances = np.linalg.norm(model.neutral[:, None] - model.neutral, axis=-1)
+    covariance = np.exp(-0.5 * (distances / ERROR_REACH_CM) ** 2) + 1e-6 * np.eye(POINTS)
+    return np.linalg.cholesky(covariance) @ rng.normal(size=(count, POINTS, 3))
+
+
+def _kept_share(weights: np.ndarray, resting: Faces, faces: Faces) -> float:
+    """The slope of the frontalized LFM on the true one, for expressions made straight to the camera."""
+    before, after = (photograph(face, 0, 0, np.inf) for face in (resting, faces))
+    true = lfm_pairs(before, after) / align(before).radius[:, None]
+    found = lfm_pairs(frontalize(align(before).shapes, weights), frontalize(align(after).shapes, weights))
+    return float(np.sum(found * true) / np.sum(true * true))
+
+
+def _ridge(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    penalty = len(inputs) * NOISE**2 * np.diag([*np.ones(2 * POINTS), 0])
+    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ targets)

@@ -64,8 +64,8 @@ def spoil(reason):
         case "lost_face":
             landmarks[45] = np.nan
         case "head_turned":
-            landmarks[44:47, 17:, 0] += 45
-            landmarks[44:47, 27:36, 0] += 15
+            # The nearer a point is to the midline, the further forward it lies and the more a turn moves it.
+            landmarks[44:47, :, 0] -= 0.015 * (landmarks[44:47, :, 0] - 320) ** 2
         case "head_moving":
             landmarks[45:] += 60
         case "frozen":
