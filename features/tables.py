@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import batched, islice
@@ -84,16 +85,21 @@ def require_filled(path: str | Path, table: pd.DataFrame, columns: Sequence[str]
 
 def parse_number(cell: str) -> float:
     """A number with a decimal point or comma; NaN for an empty cell. Raises ValueError for anything else."""
-    cell = cell.strip().casefold()
+    cell = _narrow(cell).casefold()
     return math.nan if cell in MISSING else float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
 def parse_time(cell: str) -> float:
     """Seconds from `379.5`, `6:19.5` (minutes and seconds) or `00:06:19.5`. Raises ValueError for anything else."""
-    if clock := CLOCK.fullmatch(cell.strip()):
+    if clock := CLOCK.fullmatch(_narrow(cell)):
         hours, minutes, seconds = clock.groups("0")
         return 3600 * int(hours) + 60 * int(minutes) + parse_number(seconds)
     return parse_number(cell)
+
+
+def _narrow(cell: str) -> str:
+    """A Japanese keyboard types full-width digits and marks."""
+    return unicodedata.normalize("NFKC", cell).strip()
 
 
 @contextmanager

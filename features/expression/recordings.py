@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -53,9 +54,13 @@ def find_recordings(source: str | Path) -> list[Recording]:
         recordings = _from_manifest(source)
     else:
         recordings = [_recording(source, source.name, source.stem)]
-    if (people := len({recording.person for recording in recordings})) > MAX_PEOPLE:
+    people = sorted({recording.person for recording in recordings}, key=lambda name: (name.casefold(), name))
+    for name, other in pairwise(people):
+        if name.casefold() == other.casefold():
+            logger.warning("%s and %s differ only in case, and are taken as two people.", name, other)
+    if len(people) > MAX_PEOPLE:
         raise InputError(
-            f"{source} holds {people:,} people, and the limit is {MAX_PEOPLE:,}. "
+            f"{source} holds {len(people):,} people, and the limit is {MAX_PEOPLE:,}. "
             "Give each person's files a sub-folder, or use a manifest."
         )
     return recordings
@@ -143,10 +148,16 @@ def _from_index(folder: Path) -> list[Recording]:
 
 
 def _from_manifest(manifest: Path) -> list[Recording]:
-    if not {"file", "person"} & set(column_names(manifest, ["file", "person"])):
+    columns = column_names(manifest, ["file", "person"])
+    if not {"file", "person"} & set(columns):
         raise InputError(
             f"{manifest} is neither a manifest (columns file, person) nor a landmark file (columns x_0 to y_67)."
         )
+    # Other columns are the user's own, but passing over one like these would analyse the wrong part unnoticed.
+    for wanted, pattern in [("start", r"(start|begin|onset)"), ("end", r"(end|stop|offset)")]:
+        similar = [name for name in columns if re.fullmatch(rf"{pattern}(time|[^a-z].*)?", name)]
+        if similar and not {wanted, f"{wanted}_s"} & set(columns):
+            raise InputError(f"{manifest}: rename the column {similar[0]} to {wanted}, or to something unlike it.")
     table = read_table(
         manifest,
         {"file": "text", "person": "text"},

@@ -66,6 +66,7 @@ def test_manifest_cuts_parts_and_keeps_groups(corpus):
     [
         ("file,person\n", "lists no files"),
         ("file,who\nNA.csv,a\n", "no column named person"),
+        ("file,person,Start time\nNA.csv,a,1\n", "rename the column start_time to start"),
         ("a,b\n1,2\n", "neither a manifest"),
         ("file,person\nNA.csv,\n", "line 2: person is empty"),
         ("file,person,start,end\nNA.csv,a,2,1\n", "line 2: start must be"),

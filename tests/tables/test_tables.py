@@ -14,6 +14,7 @@ FORMS = {
     "tabs": "person\tstart_s\tyaw_deg\n01\t379.5\t-1.25\nNA\t379\t\nno\t0\t3\n",
     "title, blank rows": "Study 2, person list,,\n\nperson,start_s,yaw_deg\n,,\n01,379.5,-1.25\n\nNA,379\nno,0,3\n,,\n",
     "headings": " Yaw_Deg ,note, PERSON,Start s,\n-1.25,a, 01 ,379.5,\nNaN,b,NA,379,\n3,c,no,0,\n",
+    "full width": "person,start_s,yaw_deg\n01,\uff16\uff1a19\uff0e5,\uff0d1.25\nNA,379,\nno,0,3\n",
     "clock times": "person,start_s,yaw_deg\n01,00:06:19.5,-1.25\nNA,6:19,NA\nno,0:00,3\n",
 }
 
