@@ -11,7 +11,7 @@ from .geometry import Evidence, linearise, precision_of, robust_weights
 from .keyframes import Keyframe
 from .shape import landmark_evidence
 
-_RELIEF_SPREAD_CM = 0.8  # of a patch that faces the camera, about the face model's depth
+_INTEGRATED = 0.4  # at 0, turns to 75° come out 3 to 6% too large; at 1, turns to 15° are 10 to 20% too small
 _DAMPING = precision_of(6, 3, 10)
 
 
@@ -25,16 +25,16 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
     source = np.concatenate([np.full(len(match.found), number[key]) for key, _, match in links])
     target = np.concatenate([np.full(len(match.found), number[other]) for _, other, match in links])
     patch = np.concatenate([first_patch[number[key]] + match.found for key, _, match in links])
-    found_rays = np.concatenate([match.rays for *_, match in links])
+    seen = Evidence(*map(np.concatenate, zip(*(match.evidence() for *_, match in links), strict=True)))
     owner = np.repeat(np.arange(len(keys)), np.diff(first_patch))
-    own_rays, whiten, relief, facing = (
-        np.concatenate([getattr(key, name) for key in keys]) for name in ("rays", "whiten", "relief", "facing")
+    own_rays, relief, spread = (
+        np.concatenate([getattr(key, name) for key in keys]) for name in ("rays", "relief", "relief_spread")
     )
     poses, patches = 6 * len(keys), len(relief)
     # Each match involves the pose it was found in, the pose it came from and one depth.
     columns = np.column_stack([6 * target[:, None] + np.arange(6), 6 * source[:, None] + np.arange(6), poses + patch])
     prior_columns = np.column_stack([poses + np.arange(patches), 6 * owner + 5])
-    prior_root = facing / _RELIEF_SPREAD_CM
+    prior_root = 1 / spread
     prior = _rows(prior_root[:, None] * (1, -1), prior_columns, poses + patches)
 
     for scale in scales:
@@ -44,7 +44,7 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
         between = (rotations[:, None] @ rotations.mT)[target, source]
         held = (own_rays * depths[:, None] - positions[owner])[patch]
         turned = np.einsum("nij,nj->ni", between, held)
-        errors, by_target = linearise(turned, positions[target], Evidence(turned, found_rays, whiten[patch]))
+        errors, by_target = linearise(turned, positions[target], seen)
         by_source = -np.concatenate([by_target[..., :3] @ between, by_target[..., 3:] @ between], -1)
         by_depth = -by_source[..., 3:] @ own_rays[patch, :, None]
         root = np.sqrt(robust_weights(errors, scale))[:, None]
@@ -52,13 +52,22 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
         jacobian = _rows(values.reshape(-1, 13), np.repeat(columns, 2, axis=0), poses + patches)
         normal = (jacobian.T @ jacobian + prior.T @ prior).tocsr()
         gradient = jacobian.T @ (errors * root).ravel()
-        gradient += prior.T @ (prior_root * (relief + positions[owner, 2] - depths))
+        departures = prior_root * (relief + positions[owner, 2] - depths)
+        gradient += prior.T @ departures
 
         # The depths do not involve each other, so they are eliminated first (the Schur complement).
         reduced, coupling = normal[:poses, :poses].toarray(), normal[:poses, poses:].toarray()
         diagonal = normal.diagonal()[poses:]
         reduced += np.kron(np.eye(len(keys)), _DAMPING) - (coupling / diagonal) @ coupling.T
         pull = gradient[:poses] - coupling @ (gradient[poses:] / diagonal)
+        # Larger turns let smaller departures from the model explain the same parallax, so the best fit overstates
+        # turns. Integrating the depths out cancels that: it adds the gradient of log(diagonal) / 2, in units of the
+        # departures' own variance. Moving skin inflates that variance, so only a part is applied.
+        variance = np.square(departures).sum() / max((1 - prior_root**2 / diagonal).sum(), 1)
+        leverage = (by_depth * by_target[..., 3:]).sum(1) * root**2 / diagonal[patch, None]
+        torque = _INTEGRATED * variance * np.cross(leverage, np.einsum("nij,nj->ni", between, own_rays[patch]))
+        np.add.at(pull.reshape(-1, 6)[:, :3], target, torque)
+        np.add.at(pull.reshape(-1, 6)[:, :3], source, -np.einsum("ni,nij->nj", torque, between))
         for index, key in enumerate(keys):
             if key.landmarks is not None:  # landmarks say which way is forward, which patches cannot
                 evidence = landmark_evidence(shape, key.landmarks, key.pose)

@@ -15,6 +15,7 @@ _SIDE, _GRID = 128, 32  # of the picture, and of the grid on which its depth is 
 _PATCH = 11
 _MOST_PATCHES = 100
 _LEAST_FACING = 0.3  # the cosine of the steepest angle at which the surface is still used
+_RELIEF_SPREAD_CM = (0.7, 1.2)
 _MISMATCH = 0.65  # a patch's mean difference from its match, as a share of its own contrast
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
@@ -36,7 +37,9 @@ class Match(NamedTuple):
     sought: int
 
     def evidence(self) -> Evidence:
-        return Evidence(self.key.points[self.found], self.rays, self.key.whiten[self.found])
+        """When few patches are found the face has changed, and those few have probably slid with the skin too."""
+        trust = min(len(self.found) / max(0.8 * self.sought, 1), 1)
+        return Evidence(self.key.points[self.found], self.rays, self.key.whiten[self.found] * trust)
 
 
 def texture_of(image: np.ndarray, sigma: float = 3.0) -> np.ndarray:
@@ -72,7 +75,7 @@ class Keyframe:
 
         at = tuple(self.pixels.astype(int).T[::-1])
         self.rays = self._rays(self.pixels)
-        self.depths, self.facing, slack = cells[at][:, :3].T.astype(float)
+        self.depths, facing, slack = cells[at][:, :3].T.astype(float)
         self.relief = self.depths - pose.position[2]  # what the face model expects of each depth
         self._normals = cells[at][:, 3:]
         self._contrast = _contrast(self.texture, self.pixels)
@@ -80,6 +83,8 @@ class Keyframe:
         self.live = np.ones(len(self.pixels), bool)
         self.links: list[tuple[Keyframe, Match]] = []  # where these patches were found in other keyframes
         self.place(pose, self.depths)
+        # The model knows the front of a face much better than its sides, where there may be hair or an ear.
+        self.relief_spread = np.interp(self.points[:, 2], (-3.5, 1.5), _RELIEF_SPREAD_CM) / facing
 
     def place(self, pose: Pose, depths: np.ndarray) -> None:
         self.pose, self.depths = pose, depths
@@ -145,7 +150,9 @@ class Keyframe:
 
 
 def _contrast(texture: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    return cv2.blur(cv2.absdiff(texture, np.full_like(texture, 128)), (_PATCH, _PATCH))[tuple(pixels.astype(int).T[::-1])]
+    return cv2.blur(cv2.absdiff(texture, np.full_like(texture, 128)), (_PATCH, _PATCH))[
+        tuple(pixels.astype(int).T[::-1])
+    ]
 
 
 def _unwarp(view: View, lookup: np.ndarray) -> np.ndarray:

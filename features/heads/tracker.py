@@ -178,4 +178,4 @@ class _Growth:
         landmarks = stretch.landmarks[index] if stretch.is_clear(index) else None
         key = Keyframe(stretch.views[index], step.pose, atlas.surface, landmarks)
         atlas.add(key, stretch.start + index, parent)
-        self.steps[index] = step._replace(pose=key.pose)
+        self.steps[index] = step._replace(pose=key.pose, matches=[key.match(key.view(), key.pose)])

@@ -19,10 +19,11 @@ from .tracklet import Tracklet
 
 _SMALLEST_PIXELS = 30  # below this a face has no usable landmarks, however far it is enlarged
 _COARSE_FACE = 0.22  # the quick search finds faces down to this share of the shorter side
-_ROLLS = (0.0, 0.6, 0.0, -0.6)  # the detector copes with about 25° of tilt, so some searches lean either way
+_ROLLS = (0.0, 0.6, -0.6, 0.0)  # the detector copes with about 25° of tilt, so some searches lean either way
 _START_MARGIN = 0.4  # a new face must score this much more than one that is being followed
 _LINGER_S = 3.0  # how long a lost face is looked for on every frame where it was last seen
 _RESUME_S = 1.0  # within this time, a face that looks as it did is the same face
+_OPENING_S = 2.0  # when the number of faces is unknown, the search is keen for this long
 _OVERLAP = 0.5  # face widths
 # Pixels that whole-picture searches may examine per second of video.
 _SEARCH_RATE, _WATCH_RATE = 600_000, 100_000
@@ -70,9 +71,10 @@ class _Follower:
         self.history: deque[tuple[int, Frame]] = deque(maxlen=min(_HISTORY_FRAMES, _HISTORY_BYTES // self.area))
         self.searched_s = {False: -math.inf, True: -math.inf}  # when the last quick and thorough searches ran
         self.rolls = {thorough: itertools.cycle(_ROLLS) for thorough in self.searched_s}
-        self.cut_s = -math.inf
+        self.first_s, self.cut_s = math.inf, -math.inf
 
     def step(self, index: int, frame: Frame, after_cut: bool) -> None:
+        self.first_s = min(self.first_s, frame.time_s)
         if after_cut:
             self.history.clear()
             self.cut_s = frame.time_s
@@ -110,7 +112,8 @@ class _Follower:
     def _search(self, index: int, frame: Frame) -> None:
         """Search the whole picture when that is due. Dearer searches are due less often."""
         for thorough in (False, True):
-            short = len(self.active) < (self.wanted or 1)
+            opening = self.wanted is None and not thorough and frame.time_s - self.first_s < _OPENING_S
+            short = opening or len(self.active) < (self.wanted or 1)
             if thorough and not short and self.wanted is not None:
                 continue
             known = [0.7 * tracklet.place.size for tracklet in self.active or self.tracklets[-1:]]

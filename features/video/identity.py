@@ -99,5 +99,4 @@ def _person(tracklets: list[Tracklet]) -> Person:
     points, scores, doubts = (np.concatenate(part)[first] for part in parts)
     x, _, size, _ = np.median([place_of(face) for face in points[:: len(points) // 100 + 1]], axis=0)
     still = max(tracklet.liveliness for tracklet in tracklets) < _PHOTOGRAPH
-    faint = max(tracklet.portrait_score for tracklet in tracklets) < 0.7
-    return Person(indices, points, scores, doubts, x, size, len(indices) * size * (0.15 if still or faint else 1))
+    return Person(indices, points, scores, doubts, x, size, len(indices) * size * (0.15 if still else 1))

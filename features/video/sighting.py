@@ -88,7 +88,7 @@ def scan(image: np.ndarray, smallest: float, roll: float = 0.0, around: Place | 
             window = Place(width * zoom / 2, height * zoom / 2, 1.0, roll).window(side, 1.0)
             view = cut_out(view, window, side, side)
         window = window / zoom
-    boxes = _detector().run(view, 0, -0.2)[0]
+    boxes = _detector().run(view, 0, -0.4)[0]
     centres = [window @ (box.dcenter().x, box.dcenter().y, 1) for box in boxes]
     return [Place(x, y, box.width() / zoom, roll) for (x, y), box in zip(centres, boxes, strict=True)]
 
@@ -129,7 +129,10 @@ def _read_once(image: np.ndarray, place: Place, predictor: Any) -> Sighting:
 def face_score(sighting: Sighting) -> float:
     """The detector's score for the chip alone: above 0 for a plain face, near -1 for anything else."""
     view = cv2.resize(sighting.chip[20:-20, 20:-20], (112, 112), interpolation=cv2.INTER_AREA)
-    return max(_detector().run(view, 0, -1.0)[1], default=-1.0)
+    score = max(_detector().run(view, 0, -1.0)[1], default=-1.0)
+    if score < 1:  # the detector is not symmetric, and a doubtful face should fare the same turned either way
+        score = max([score, *_detector().run(cv2.flip(view, 1), 0, -1.0)[1]])
+    return score
 
 
 def portrait_of(image: np.ndarray, points: np.ndarray) -> np.ndarray:
