@@ -137,9 +137,16 @@ def describe(value: Any) -> Any:
     return {"_target_": describe(type(value)), **{name: describe(getattr(value, name)) for name in names}}
 
 
+def plain(config: Any) -> Any:
+    """Return described settings without their `_target_` keys, as keyword arguments of their class."""
+    if not isinstance(config, dict):
+        return config
+    return {key: plain(value) for key, value in config.items() if key != "_target_"}
+
+
 def _continues(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
     draws = config.get("mcmc", {}).get("draws")
-    if draws is not None and draws > earlier["mcmc"]["draws"]:
+    if draws is not None and "mcmc" in earlier and draws > (earlier["mcmc"]["draws"] or 0):
         earlier = earlier | {"mcmc": earlier["mcmc"] | {"draws": draws}}
     return earlier == config
 

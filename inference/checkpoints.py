@@ -23,10 +23,6 @@ def fingerprint(inputs: Any) -> str:
     return hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(inputs))).hexdigest()
 
 
-def join_draws(parts: list[Draws]) -> Draws:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 class Checkpoint:
     def __init__(self, folder: Path, inputs: str) -> None:
         self.folder, self.inputs = folder, inputs
@@ -50,8 +46,8 @@ class Checkpoint:
 
     def save(self, steps: int, carry: Any, parts: list[Draws]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        if parts[self.parts :]:
-            self._write(self._draws_name(), join_draws(parts[self.parts :]))
+        if new := parts[self.parts :]:
+            self._write(self._draws_name(), {name: np.concatenate([part[name] for part in new]) for name in new[0]})
         leaves = {
             f"leaf{index}": jax.random.key_data(leaf) if _is_key(leaf) else leaf
             for index, leaf in enumerate(jax.tree.leaves(carry))

@@ -1,6 +1,6 @@
 """A convergence verdict in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from arviz_stats.base import array_stats
 
 MAX_RHAT = 1.05
 MIN_ESS = 100
+STOP_RHAT = 1.02
+STOP_ESS = 200
 
 
 class Verdict(NamedTuple):
@@ -20,20 +22,18 @@ class Verdict(NamedTuple):
     text: str
 
 
-def judge(tree: xr.DataTree, names: Sequence[str]) -> Verdict:
-    """Judge the named variables of `posterior` and `sample_stats`, element by element.
+def settled(variables: Iterable[np.ndarray]) -> bool:
+    """Whether (chain, draw, ...) arrays are good enough to stop sampling: a stricter test than the verdict's."""
+    figures = [figure for values in variables for figure in _figures(values)]
+    return not any(rhat > STOP_RHAT or ess < STOP_ESS for rhat, ess in figures)
 
-    An element that takes one value in every draw of every chain has nothing to converge, and is passed over.
-    """
+
+def judge(tree: xr.DataTree, names: Sequence[str]) -> Verdict:
+    """Judge the named variables of `posterior` and `sample_stats`, element by element."""
     rows = []
     for name in names:
         values = tree["posterior" if name in tree["posterior"] else "sample_stats"][name]
-        chains, draws = values.sizes["chain"], values.sizes["draw"]
-        for series in values.transpose(..., "chain", "draw").to_numpy().reshape(-1, chains, draws).astype(float):
-            if np.ptp(series) > 1e-9 * np.abs(series).max():
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    rhat = array_stats.rhat(series) if chains > 1 else np.nan
-                    rows.append((name, float(rhat), float(array_stats.ess(series, method="bulk"))))
+        rows += [(name, *figure) for figure in _figures(values.transpose("chain", "draw", ...).to_numpy())]
     posterior = tree["posterior"].sizes
     rows = rows or [(names[0], 1.0, float(posterior["chain"] * posterior["draw"]))]
     worst, rhat, _ = max(rows, key=lambda row: np.nan_to_num(row[1]))
@@ -45,3 +45,13 @@ def judge(tree: xr.DataTree, names: Sequence[str]) -> Verdict:
         return Verdict(True, rhat, ess, f"The chains converged: {figures}.")
     advice = f"Run the same command with mcmc.draws={4 * posterior['draw']} to extend it before relying on it."
     return Verdict(False, rhat, ess, f"The chains have NOT converged: {figures}. {advice}")
+
+
+def _figures(values: np.ndarray) -> Iterator[tuple[float, float]]:
+    """R-hat and bulk ESS of each element. One that is the same in every draw of every chain is passed over."""
+    chains, draws = values.shape[:2]
+    for series in np.moveaxis(values.reshape(chains, draws, -1), -1, 0).astype(float):
+        if np.ptp(series) > 1e-9 * np.abs(series).max():
+            with np.errstate(divide="ignore", invalid="ignore"):
+                rhat, ess = array_stats.rhat(series) if chains > 1 else np.nan, array_stats.ess(series, method="bulk")
+            yield float(rhat), float(ess)

@@ -4,12 +4,13 @@
 per-frame quantities, resumption after a kill, and one compilation shared by all chains and hyperparameters.
 """
 
+import dataclasses
 import functools
 import os
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +20,15 @@ import numpy as np
 from numpyro.infer.mcmc import MCMCKernel
 from tqdm import tqdm
 
-from .checkpoints import Checkpoint, Draws, fingerprint, join_draws
+from .checkpoints import Checkpoint, Draws, fingerprint
+from .diagnostics import settled
 from .errors import SamplerError
 from .settings import Mcmc
 
 type Statistic = Callable[..., dict[str, jax.Array]]
 
 SEGMENT = 25
+MAX_AUTOMATIC_BYTES = 500e6
 
 
 class Chains(NamedTuple):
@@ -33,6 +36,14 @@ class Chains(NamedTuple):
     """What `record` returned, shaped (chain, draw, ...)."""
     means: Draws
     """What `average` returned, averaged over each chain's draws: (chain, ...)."""
+
+
+@dataclasses.dataclass
+class _Chain:
+    store: Checkpoint | None
+    done: int
+    carry: Any
+    parts: list[Draws]
 
 
 def _nothing(*_: Any) -> dict[str, jax.Array]:
@@ -49,61 +60,74 @@ def run_chains(
     seed: int,
     checkpoint: Path | None = None,
     label: str = "sampling",
+    monitor: Sequence[str] = ("lp",),
+    strides: Mapping[str, int] = {},
 ) -> Chains:
     """Run `mcmc.chains` chains in double precision.
 
     `record` and `average` are called as `f(state, *model_args)`, and `record` must return an "lp". They and the
     kernel are static arguments of `jax.jit`, for `kernel.init` too; `model_args` is traced. The draws depend only
     on the seed and the chain's number, not on the core count or on where a run was interrupted.
+
+    Without `mcmc.draws`, the chains double in length until the `monitor`ed records have settled. `strides` keeps
+    only every so many draws of a large record.
     """
-    total = mcmc.warmup + mcmc.draws
     inputs = fingerprint((model_args, seed, mcmc.warmup, mcmc.thin))
-    stop = threading.Event()
     advance = functools.partial(_advance, kernel, record, average)
     with jax.enable_x64():
         model_args = jax.device_put(model_args)
-        starts = [_start(kernel, average, mcmc.warmup * mcmc.thin, seed, c, model_args) for c in range(mcmc.chains)]
+        chains = []
+        for number in range(mcmc.chains):
+            carry = _start(kernel, average, mcmc.warmup * mcmc.thin, seed, number, model_args)
+            store = Checkpoint(checkpoint / f"chain{number}", inputs) if checkpoint else None
+            chains.append(_Chain(store, *(store.load(carry) if store else (0, carry, []))))
         # Zero steps: compiles once here, not once in each thread.
-        advance(starts[0], model_args, 0, mcmc.thin, False)
+        advance(chains[0].carry, model_args, 0, mcmc.thin, False)
 
     @jax.enable_x64()
-    def run(chain: int) -> Chains:
-        store = Checkpoint(checkpoint / f"chain{chain}", inputs) if checkpoint else None
-        done, carry, parts = store.load(starts[chain]) if store else (0, starts[chain], [])
-        if done > total:
-            raise SamplerError(f"{checkpoint} already holds more than {mcmc.draws} draws. Ask for more, not fewer.")
-        bar.update(done)
+    def extend(chain: _Chain, total: int) -> None:
         saved = time.monotonic()
-        while done < total and not stop.is_set():
-            keep = done >= mcmc.warmup
-            count = min(SEGMENT, (total if keep else mcmc.warmup) - done)
-            carry, buffers = advance(carry, model_args, count, mcmc.thin, keep)
-            part = {name: np.asarray(buffer)[:count] for name, buffer in buffers.items()}
-            if not np.isfinite(part["lp"]).all():
+        while chain.done < total and not stop.is_set():
+            kept = chain.done - mcmc.warmup
+            count = min(SEGMENT, total - chain.done if kept >= 0 else -kept)
+            chain.carry, buffers = advance(chain.carry, model_args, count, mcmc.thin, kept >= 0)
+            lp = np.asarray(buffers["lp"])[:count]
+            if not np.isfinite(lp).all():
                 raise SamplerError(
-                    f"{label}: the log density became {part['lp'][~np.isfinite(part['lp'])][0]} in chain {chain}. "
+                    f"{label}: the log density became {lp[~np.isfinite(lp)][0]}. "
                     "The data hold a value that is not finite, or the prior is too extreme for them."
                 )
-            parts += [part] if keep else []
-            done += count
+            if kept >= 0:
+                rows = {name: slice(-kept % stride, count, stride) for name, stride in strides.items()}
+                chain.parts.append({n: np.asarray(b)[rows.get(n, slice(count))].copy() for n, b in buffers.items()})
+            chain.done += count
             bar.update(count)
-            if store and (done == total or time.monotonic() - saved >= mcmc.checkpoint_s):
-                store.save(done, carry, parts)
+            if chain.store and (chain.done == total or time.monotonic() - saved >= mcmc.checkpoint_s):
+                chain.store.save(chain.done, chain.carry, chain.parts)
                 saved = time.monotonic()
-        if stop.is_set():
-            return Chains({}, {})
-        return Chains(join_draws(parts), {name: np.asarray(value) / mcmc.draws for name, value in carry[1].items()})
 
+    def stacked(name: str) -> np.ndarray:
+        return np.stack([np.concatenate([part[name] for part in chain.parts]) for chain in chains])
+
+    stop, done, draws = threading.Event(), max(chain.done for chain in chains) - mcmc.warmup, 0
+    if not (lengths := [length for length in mcmc.lengths() if length >= done]):
+        raise SamplerError(f"{checkpoint} already holds {done} draws. Set mcmc.draws higher than that to extend it.")
     with (
-        tqdm(total=mcmc.chains * total, desc=label, unit="draw", disable=None, leave=False) as bar,
+        tqdm(initial=sum(chain.done for chain in chains), desc=label, unit="draw", disable=None, leave=False) as bar,
         ThreadPoolExecutor(min(mcmc.chains, os.cpu_count() or 1)) as pool,
     ):
         try:
-            futures = [pool.submit(run, chain) for chain in range(mcmc.chains)]
-            wait(futures, return_when=FIRST_EXCEPTION)
+            for draws in lengths:
+                bar.total = mcmc.chains * (mcmc.warmup + draws)
+                for future in as_completed(pool.submit(extend, chain, mcmc.warmup + draws) for chain in chains):
+                    future.result()
+                size = sum(array.nbytes for chain in chains for part in chain.parts for array in part.values())
+                if draws == lengths[-1] or 2 * size > MAX_AUTOMATIC_BYTES or settled(map(stacked, monitor)):
+                    break
         finally:
             stop.set()
-    return jax.tree.map(lambda *arrays: np.stack(arrays), *[future.result() for future in futures])
+    means = jax.tree.map(lambda *sums: np.stack(sums) / draws, *[chain.carry[1] for chain in chains])
+    return Chains({name: stacked(name) for name in chains[0].parts[0]}, means)
 
 
 def _strong[Tree](tree: Tree) -> Tree:
@@ -113,7 +137,9 @@ def _strong[Tree](tree: Tree) -> Tree:
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _start(kernel: MCMCKernel, average: Statistic, warmup: int, seed: int, chain: int, model_args: Any) -> Any:
-    state = kernel.init(jax.random.fold_in(jax.random.key(seed), chain), warmup, None, model_args, {})
+    # Philox has no loop on the CPU, so each use compiles in a quarter of the default generator's time.
+    key = jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), chain)
+    state = kernel.init(key, warmup, None, model_args, {})
     shapes = jax.eval_shape(average, state, *model_args)
     return _strong((state, {name: jnp.zeros(shape.shape) for name, shape in shapes.items()}))
 

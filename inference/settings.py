@@ -1,13 +1,22 @@
 """How long and how many the chains are."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, Field
+
+type Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
 
 
 class Mcmc(BaseModel, frozen=True, extra="forbid"):
     """`warmup` and `draws` are per chain, and each is `thin` steps of the kernel."""
 
     chains: int = Field(default=4, ge=1, le=256)
-    warmup: int = Field(default=300, ge=0, le=1_000_000)
-    draws: int = Field(default=1000, ge=4, le=1_000_000)
+    warmup: int = Field(default=200, ge=0, le=1_000_000)
+    draws: int | None = Field(default=None, ge=4, le=1_000_000)
+    """None starts with 500, and doubles that until the chains agree, up to 16,000."""
     thin: int = Field(default=1, ge=1, le=10_000)
     checkpoint_s: float = Field(default=2.0, ge=0)
+
+    def lengths(self) -> list[int]:
+        """The numbers of draws at which sampling may stop."""
+        return [self.draws] if self.draws else [500 * 2**doublings for doublings in range(6)]

@@ -1,3 +1,4 @@
 defaults: [default, _self_]
-warmup: 1000
+warmup: 500
+draws: 4000
 thin: 4

@@ -1,0 +1,2 @@
+# The paper's model is the default one.
+defaults: [shadow]

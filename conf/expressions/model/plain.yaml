@@ -1,0 +1,3 @@
+# An ordinary Gaussian mixture: a movement and its reverse are different clusters.
+defaults: [shadow, _self_]
+shadow: false

@@ -1,0 +1,6 @@
+_target_: shigusa.inference.mixture.settings.Sampler
+scans: ${default:}  # sweeps of Algorithm 1 in a step; null suits them to the number of windows
+focused: ${default:}  # sweeps that leave out the very large clusters, between two whole ones
+split_merge: ${default:}
+sign_flip: ${default:}
+vectorised: ${default:}  # vectorised sweeps in a step

@@ -1,0 +1,7 @@
+# Algorithm 1 alone: one sweep a draw.
+defaults: [default, _self_]
+scans: 1
+focused: 0
+split_merge: false
+sign_flip: false
+vectorised: 0

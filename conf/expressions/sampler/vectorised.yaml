@@ -1,0 +1,5 @@
+# Nothing that visits the windows in turn: for a GPU.
+defaults: [default, _self_]
+scans: 0
+split_merge: false
+vectorised: 20

@@ -1,0 +1,1 @@
+"""The expression analysis: its pipeline, tables and files."""

@@ -1,0 +1,80 @@
+"""The expression analysis: recordings to movement clusters and per-person profiles."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ...features.expression.extract import extract_windows
+from ...features.expression.scores import fit_basis, project
+from ...features.expression.settings import ExpressionFeatures
+from ...inference.mixture.classify import classify
+from ...inference.mixture.fit import check_prior, fit_mixture
+from ...inference.mixture.settings import Sampler
+from ...inference.settings import Mcmc, Seed
+from ...models.mixture.model import Mixture, Prior
+from ...models.mixture.priors import NormalInverseWishart
+from ..runs import open_run
+from .results import SUMMARY_DRAWS, assemble, label_windows, save, table
+
+log = logging.getLogger(__name__)
+
+
+def analyse_expressions(
+    source: str | Path,
+    *,
+    features: ExpressionFeatures = ExpressionFeatures(),
+    model: Mixture = Mixture(),
+    prior: Prior = NormalInverseWishart(),
+    sampler: Sampler = Sampler(),
+    mcmc: Mcmc = Mcmc(),
+    seed: Seed = 0,
+    output: str | Path | None = None,
+    overwrite: bool = False,
+) -> xr.DataTree:
+    """Find the facial movements in a video, a landmark file, a folder or a manifest CSV, and who uses which.
+
+    Returns the DataTree described in `results`. With `output`, also writes a run folder there.
+    """
+    check_prior(prior, sampler)
+    settings = {"input": Path(source).resolve(), "features": features, "model": model, "prior": prior}
+    settings |= {"sampler": sampler, "mcmc": mcmc, "seed": seed}
+    with open_run(output, "expressions", settings, overwrite=overwrite) as run:
+        windows = extract_windows(source, features)
+        basis = fit_basis(windows, features)
+        posteriors, labels, draws = {}, {}, {}
+        for stratum, scores in project(windows, basis).items():
+            posteriors[stratum] = tree = fit_mixture(
+                scores,
+                shadow=features.representation == "lfm" if model.shadow is None else model.shadow,
+                prior=prior,
+                sampler=sampler,
+                mcmc=mcmc,
+                seed=seed,
+                checkpoint=run.checkpoints / stratum if run.checkpoints else None,
+                label=stratum,
+            )
+            found = classify(tree["components"].to_dataset(), tree["observed_data"]["scores"].to_numpy())
+            labels[stratum] = found.assign_coords(window=scores["window"])
+            drawn = tree["labels"]["cluster"].to_numpy().reshape(-1, len(scores))
+            draws[stratum] = drawn[np.linspace(0, len(drawn) - 1, SUMMARY_DRAWS, dtype=int)]
+            sizes = (
+                f"{len(scores):,} windows, {scores.shape[1]} dimensions, {tree['posterior'].sizes['cluster']} clusters"
+            )
+            log.info("%s: %s. %s", stratum, sizes, tree.attrs["verdict"])
+        counts = {stratum: tree["posterior"].sizes["cluster"] for stratum, tree in posteriors.items()}
+        result = assemble(label_windows(windows, labels, draws, counts), basis, posteriors, seed)
+        log.info("%s", _findings(result))
+        if run.files:
+            save(result, run.files)
+    return result
+
+
+def _findings(result: xr.DataTree) -> str:
+    entropy = table(result, "clusters")["entropy"]
+    text = f"{len(entropy)} clusters. "
+    if entropy.notna().any():
+        text += f"Entropy index: mean {entropy.mean():.2f}, median {entropy.median():.2f} (1 is shared by all). "
+    unsettled = [str(name) for name, tree in result["posterior"].children.items() if not tree.attrs["converged"]]
+    return text + (f"NOT converged in {', '.join(unsettled)}." if unsettled else "Every stratum converged.")

@@ -1,0 +1,1 @@
+"""Kernels for the shadow mixture, and summaries of its draws that survive label switching."""

@@ -1,0 +1,139 @@
+"""The algebra that the mixture's kernels share.
+
+A window x with sign s is the augmented point (s x, 1). The normal-inverse-Wishart posterior of a cluster is then
+one matrix, its *scatter*: the prior's plus the outer product of each of its points,
+
+    [[Psi_n + beta_n m_n m_n', beta_n m_n], [beta_n m_n', beta_n]]       (eqs. 8 to 11).
+
+Its determinant is beta_n |Psi_n|, and adding or removing a point is a rank-one update. A *label* is the paper's:
+k for cluster k, and K + k for its shadow.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import solve_triangular
+from jax.scipy.special import gammaln
+from jaxtyping import Array, Float, Int
+
+type Labels = Int[Array, " window"]
+type Scatters = Float[Array, "*cluster dim+1 dim+1"]
+
+
+class Hyper(NamedTuple):
+    alpha: Float[Array, " cluster"]
+    scatter: Float[Array, "dim+1 dim+1"]
+    nu: Float[Array, ""]
+    log_sign: Float[Array, "2"]
+    """The prior log probabilities of a cluster itself and of its shadow."""
+
+
+class Data(NamedTuple):
+    points: Float[Array, "window dim+1"]
+    products: Float[Array, "window pair"]
+    """Each point's `pairs` multiplied, so that a quadratic form or a scatter is one matrix product."""
+
+
+class Parameters(NamedTuple):
+    log_weights: Float[Array, " cluster"]
+    mean: Float[Array, "cluster dim"]
+    root: Float[Array, "cluster dim dim"]
+    """Lower triangular, with root' root the precision: the inverse of the covariance's Cholesky factor."""
+
+
+def pairs(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The lower triangle of a matrix. Its last `size - 1` entries but one are those that a sign changes."""
+    rows, columns = np.tril_indices(size)
+    return rows.astype(np.int32), columns.astype(np.int32)
+
+
+def unpack(packed: Float[Array, "*batch pair"], size: int) -> Scatters:
+    index = np.zeros((size, size), np.int32)
+    index[pairs(size)] = index[pairs(size)[::-1]] = np.arange(packed.shape[-1])
+    return packed[..., index]
+
+
+def quadratic_weights(matrix: Scatters) -> Float[Array, "*cluster pair"]:
+    """Return w such that `products @ w` is p' matrix p for each point p."""
+    rows, columns = pairs(matrix.shape[-1])
+    return matrix[..., rows, columns] * np.where(rows == columns, 1, 2).astype(np.int8)
+
+
+def prepare(scores: Float[Array, "window dim"]) -> Data:
+    points = jnp.pad(scores, ((0, 0), (0, 1)), constant_values=1)
+    rows, columns = pairs(points.shape[1])
+    return Data(points, points[:, rows] * points[:, columns])
+
+
+def prior_scatter(mean: Float[Array, " dim"], beta: Float[Array, ""], psi: Float[Array, "dim dim"]) -> Scatters:
+    point = jnp.append(mean, 1)
+    return jnp.pad(psi, (0, 1)) + beta * jnp.outer(point, point)
+
+
+def mirror(scatter: Scatters) -> Scatters:
+    """The scatter of the same points with every sign reversed."""
+    signs = np.append(np.ones(scatter.shape[-1] - 1, np.int8), np.int8(-1))
+    return scatter * np.outer(signs, signs)
+
+
+def moments(data: Data, labels: Labels, clusters: int) -> Scatters:
+    """Each cluster's sum of outer products. The last diagonal entry is its count."""
+    sums = unpack(jax.ops.segment_sum(data.products, labels, 2 * clusters), data.points.shape[1])
+    return sums[:clusters] + mirror(sums[clusters:])
+
+
+def log_determinant(cholesky: Scatters) -> Float[Array, " *cluster"]:
+    return 2 * jnp.log(jnp.diagonal(cholesky, axis1=-2, axis2=-1)).sum(-1)
+
+
+def invert(triangle: Scatters) -> Scatters:
+    return solve_triangular(triangle, jnp.broadcast_to(jnp.eye(triangle.shape[-1]), triangle.shape), lower=True)
+
+
+def log_evidence(hyper: Hyper, sums: Scatters) -> Float[Array, " *cluster"]:
+    """The log density of each cluster's points, with its mean and covariance integrated out."""
+    dim = len(hyper.scatter) - 1
+    with_empty = jnp.concatenate([jnp.zeros_like(hyper.scatter)[None], sums.reshape(-1, dim + 1, dim + 1)])
+    count, log_det = with_empty[:, -1, -1], log_determinant(jnp.linalg.cholesky(hyper.scatter + with_empty))
+    nu, log_beta = hyper.nu + count, jnp.log(hyper.scatter[-1, -1] + count)
+    log_gamma = gammaln((nu[:, None] - np.arange(dim)) / 2).sum(-1)
+    terms = log_gamma - dim / 2 * (count * np.log(np.pi) + log_beta) - nu / 2 * (log_det - log_beta)
+    return (terms[1:] - terms[0]).reshape(sums.shape[:-2])
+
+
+def log_partition(alpha: Float[Array, " cluster"], counts: Float[Array, " cluster"]) -> Float[Array, ""]:
+    """The log probability of the windows' clusters, with Dirichlet weights integrated out."""
+    before, after = jnp.append(alpha, alpha.sum()), jnp.append(alpha + counts, (alpha + counts).sum())
+    terms = gammaln(after) - gammaln(before)
+    return terms[:-1].sum() - terms[-1]
+
+
+def predictive_constants(hyper: Hyper, windows: int) -> Float[Array, " count"]:
+    """The part of a cluster's log predictive density that depends only on its count, for every count."""
+    dim, count = len(hyper.scatter) - 1, jnp.arange(windows + 1)
+    nu, beta = hyper.nu + count, hyper.scatter[-1, -1] + count
+    gammas = gammaln((nu + 1) / 2) - gammaln((nu + 1 - dim) / 2)
+    return gammas + (nu - dim) / 2 * jnp.log1p(1 / beta) + jnp.log(beta + 1) / 2
+
+
+def draw_log_weights(key: Array, alpha: Float[Array, " cluster"], sums: Scatters) -> Float[Array, " cluster"]:
+    return jax.nn.log_softmax(jax.random.loggamma(key, alpha + sums[:, -1, -1]))
+
+
+def draw_parameters(key: Array, hyper: Hyper, sums: Scatters) -> Parameters:
+    """Draw the weights, means and covariances given the labels, by Bartlett's decomposition."""
+    gamma_key, normal_key = jax.random.split(key)
+    clusters, dim = len(sums), len(hyper.scatter) - 1
+    count, scatter = sums[:, -1:, -1], hyper.scatter + sums
+    beta = scatter[:, -1:, -1]
+    centre = scatter[:, -1, :-1] / beta
+    psi = scatter[:, :-1, :-1] - beta[:, :, None] * centre[:, :, None] * centre[:, None, :]
+    shapes = jnp.hstack([hyper.alpha[:, None] + count, (hyper.nu + count - dim + 1 + np.arange(dim)) / 2])
+    log_gamma = jax.random.loggamma(gamma_key, shapes)
+    normal = jax.random.normal(normal_key, (clusters, dim, dim))
+    bartlett = jnp.tril(normal, -1) + jnp.sqrt(2 * jnp.exp(log_gamma[:, None, 1:])) * np.eye(dim)
+    root = bartlett @ invert(jnp.linalg.cholesky(psi))
+    noise = solve_triangular(root, jnp.diagonal(normal, axis1=1, axis2=2)[..., None], lower=True)[..., 0]
+    return Parameters(jax.nn.log_softmax(log_gamma[:, 0]), centre + noise / jnp.sqrt(beta), root)

@@ -1,0 +1,27 @@
+"""Which moves make up one step of the mixture's sampler."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+VISITS_PER_STEP = 15_000
+
+
+class Sampler(BaseModel, frozen=True, extra="forbid"):
+    scans: int | None = Field(default=None, ge=0, le=1000)
+    """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows."""
+    focused: int = Field(default=2, ge=0, le=100)
+    """Of those sweeps, how many between two whole ones leave out the very large clusters."""
+    split_merge: bool = True
+    sign_flip: bool = True
+    vectorised: int = Field(default=1, ge=0, le=1000)
+    """Vectorised sweeps in a step. They are the only move on the labels under a prior that is not conjugate."""
+
+    @model_validator(mode="after")
+    def _moves_labels(self) -> Self:
+        if self.scans == 0 and not self.vectorised and not self.split_merge:
+            raise ValueError("a step needs scans, split_merge or vectorised, or the labels never move")
+        return self
+
+    def scans_for(self, windows: int) -> int:
+        return min(max(VISITS_PER_STEP // windows, 4), 32) if self.scans is None else self.scans

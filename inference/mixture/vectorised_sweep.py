@@ -1,0 +1,41 @@
+"""Every label at once, given the weights, means and covariances: one matrix product over quadratic features."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from .conjugate import Data, Labels, Parameters, Scatters, log_determinant, quadratic_weights
+
+
+def gaussian_forms(parameters: Parameters) -> Scatters:
+    """Return Q for each cluster such that p' Q p is log(weight * density) at the augmented point p."""
+    root, dim = parameters.root, parameters.mean.shape[1]
+    whitening = jnp.concatenate([root, -root @ parameters.mean[..., None]], axis=-1)
+    constant = parameters.log_weights + (log_determinant(root) - dim * np.log(2 * np.pi)) / 2
+    corner = np.arange(dim + 1) == dim
+    return jnp.where(np.outer(corner, corner), constant[:, None, None], 0) - whitening.mT @ whitening / 2
+
+
+def label_weights(
+    data: Data, parameters: Parameters, log_sign: Float[Array, "2"]
+) -> tuple[Float[Array, "window label"], Float[Array, " window"]]:
+    """Return each window's probability of each label, and its log density with the label summed out."""
+    size, weights = data.points.shape[1], quadratic_weights(gaussian_forms(parameters)).T
+    direct = data.products @ weights
+    logits = jnp.hstack([direct + log_sign[0], direct - 2 * data.points[:, :-1] @ weights[-size:-1] + log_sign[1]])
+    best = logits.max(1, keepdims=True)
+    relative = jnp.exp(jnp.float32(logits - best))
+    whole = relative.sum(1, keepdims=True)
+    return relative / whole, (best + jnp.log(whole))[:, 0]
+
+
+def vectorised_sweep(
+    key: Array, data: Data, parameters: Parameters, log_sign: Float[Array, "2"]
+) -> tuple[Labels, Float[Array, " window"]]:
+    """Return new labels, and each window's log density given the parameters."""
+    probabilities, densities = label_weights(data, parameters, log_sign)
+    # A GPU would otherwise round this product to ten bits.
+    totals = jnp.matmul(probabilities, np.tri(probabilities.shape[1], dtype=np.float32).T, precision="highest")
+    threshold = jax.random.uniform(key, (len(totals), 1), jnp.float32) * totals[:, -1:]
+    return jnp.sum(totals[:, :-1] <= threshold, axis=1, dtype=jnp.int32), densities

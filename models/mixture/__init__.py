@@ -1,0 +1,1 @@
+"""The shadow mixture and its priors."""

@@ -1,0 +1,45 @@
+"""The two distributions that tell a kernel which structure the mixture has."""
+
+import jax.numpy as jnp
+import numpyro.distributions as dist
+from jaxtyping import Array, ArrayLike, Float, Int
+from numpyro.distributions import constraints
+
+
+class ConjugateMean(dist.MultivariateNormal):
+    """Normal(centre, covariance / beta): with an inverse-Wishart covariance, the normal-inverse-Wishart prior."""
+
+    pytree_data_fields = ("centre", "covariance", "beta")
+
+    def __init__(self, centre: Float[Array, " dim"], covariance: Float[Array, "cluster dim dim"], beta: ArrayLike):
+        self.centre, self.covariance, self.beta = centre, covariance, beta
+        super().__init__(centre, covariance / beta)
+
+
+class SignedNormal(dist.Distribution):
+    """Each window is Gaussian about its cluster's mean, or about minus that mean if it is in the shadow."""
+
+    support = constraints.real_vector
+    pytree_data_fields = ("means", "covariances", "cluster", "shadow")
+
+    def __init__(
+        self,
+        means: Float[Array, "cluster dim"],
+        covariances: Float[Array, "cluster dim dim"],
+        cluster: Int[Array, " window"],
+        shadow: Int[Array, " window"],
+    ) -> None:
+        self.means, self.covariances = jnp.asarray(means), jnp.asarray(covariances)
+        self.cluster, self.shadow = cluster, shadow
+        super().__init__(jnp.shape(cluster), self.means.shape[-1:])
+
+    def _per_window(self) -> dist.Distribution:
+        sign = 1 - 2 * jnp.asarray(self.shadow, int)[..., None]
+        factors = jnp.linalg.cholesky(self.covariances)
+        return dist.MultivariateNormal(sign * self.means[self.cluster], scale_tril=factors[self.cluster])
+
+    def sample(self, key: Array | None, sample_shape: tuple[int, ...] = ()) -> ArrayLike:
+        return self._per_window().sample(key, sample_shape)
+
+    def log_prob(self, value: ArrayLike, intermediates: object = None) -> ArrayLike:
+        return self._per_window().log_prob(value)
