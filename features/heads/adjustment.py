@@ -11,7 +11,7 @@ from .geometry import Evidence, linearise, precision_of, robust_weights
 from .keyframes import Keyframe
 from .shape import landmark_evidence
 
-_INTEGRATED = 0.4  # at 0, turns to 75° come out 3 to 6% too large; at 1, turns to 15° are 10 to 20% too small
+_INTEGRATED = 0.3  # at 0, turns to 75° come out 3 to 6% too large; at 1, turns to 15° are 10 to 20% too small
 _DAMPING = precision_of(6, 3, 10)
 
 

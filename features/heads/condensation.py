@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from .geometry import Pose, rotation_of
+from .geometry import Pose, angles_of, rotation_of
 from .shape import face_model, pose_from_landmarks
 from .sparse_template import HEAD_CENTRE, HeadRegion, Templates, make_templates, smoothed
 from .stretches import Stretch
@@ -153,7 +153,7 @@ class CondensationTracker:
             pose_from_landmarks(face_model()["mean"], stretch.landmarks[i]) for i in (best, min(stretch.landmarks))
         )
         depth, centre = pose.apply(HEAD_CENTRE)[2], first.apply(HEAD_CENTRE)
-        middle = np.array([*centre[:2] * depth / centre[2], *first.angles_deg(), depth / centre[2]], np.float32)
+        middle = np.array([*centre[:2] * depth / centre[2], *angles_of(first.rotation), depth / centre[2]], np.float32)
         self.key, key = jax.random.split(self.key)
         spread = jax.random.uniform(key, (self.count, 6), jnp.float32, -1, 1) * _FIRST_RANGE
         return (

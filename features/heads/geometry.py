@@ -65,15 +65,15 @@ class Pose(NamedTuple):
         """How far the face is turned from the camera."""
         return math.degrees(math.acos(min(max(-self.viewpoint()[2], -1), 1)))
 
-    def angles_deg(self) -> tuple[float, float, float]:
-        """Yaw (nose to the picture's right), then pitch (nose up), then roll (clockwise in the picture)."""
-        r = self.rotation
-        yaw, roll = -math.atan2(r[0, 2], r[2, 2]), math.atan2(r[1, 0], r[1, 1])
-        return math.degrees(yaw), math.degrees(math.asin(min(max(r[1, 2], -1), 1))), math.degrees(roll)
+
+def angles_of(rotations: np.ndarray) -> np.ndarray:
+    """Yaw (nose to the picture's right), pitch (nose up) and roll (clockwise) in degrees, along a new first axis."""
+    r = np.moveaxis(rotations, (-2, -1), (0, 1))
+    return np.degrees([-np.arctan2(r[0, 2], r[2, 2]), np.arcsin(r[1, 2].clip(-1, 1)), np.arctan2(r[1, 0], r[1, 1])])
 
 
 def rotation_of(yaw_deg: float, pitch_deg: float, roll_deg: float) -> np.ndarray:
-    """The inverse of `Pose.angles_deg`."""
+    """The inverse of `angles_of`."""
     yaw, pitch, roll = np.radians(np.diag([-pitch_deg, -yaw_deg, roll_deg]))[[1, 0, 2]]
     return cv2.Rodrigues(yaw)[0] @ cv2.Rodrigues(pitch)[0] @ cv2.Rodrigues(roll)[0]
 

@@ -4,20 +4,22 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..video.decode import probe
 from ..video.follow import follow_faces
-from ..video.identity import Person, covered, principal
+from ..video.identity import Person, covered, principal, unsureness
 from ..video.settings import Following
-from .geometry import Camera
+from .geometry import Camera, angles_of
 from .settings import HeadTracking
-from .shape import FACE_WIDTH_CM, fit_shape
+from .shape import FACE_WIDTH_CM, fit_shape, pose_from_landmarks
 from .stretches import stretches
 from .tracker import KeyframeTracker
 
 _FACE_CENTRE = np.array([0.0, 0.0, -5.0])
-_SHAPE_VIEWS = 12
+_SHAPE_VIEWS, _FORWARD_VIEWS = 12, 100
 
 
 def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -> xr.Dataset:
@@ -27,44 +29,65 @@ def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -
     people = principal(followed.people) if count is None else sorted(followed.people[:count], key=lambda p: p.x)
     if count and len(people) < count:
         raise InputError(f"{path} shows {len(people)} face(s), fewer than the {count} people who should be in it.")
+    notes = list(followed.notes)
+    if others := len(followed.people) - len(people):
+        places = ", ".join(f"{person.x:.0f}" for person in people)
+        notes.append(f"{others} other face(s) are left out. Those tracked, seen most and largest, are at x = {places}.")
+
     info = probe(path)
     if settings.tracker == "paper":
         from .condensation import CondensationTracker  # JAX takes a while to load
 
-        camera = Camera.of(info.width, info.height, 1.0)  # weak perspective is a camera far away
+        camera, shapes = Camera.of(info.width, info.height, 1.0), []  # weak perspective is a camera far away
         trackers = [CondensationTracker(settings.particles, settings.seed) for _ in people]
     else:
         camera = Camera.of(info.width, info.height, settings.field_of_view_deg)
-        trackers = [KeyframeTracker(fit_shape(camera.rays(_clearest(person)))) for person in people]
+        shapes = [fit_shape(camera.rays(person.points[_surest(person)])) for person in people]
+        trackers = [KeyframeTracker(shape) for shape in shapes]
 
-    values = np.full((len(followed.times_s), len(people), 7), np.nan, np.float32)
-    for number, stretch in stretches(path, followed, people, camera):
-        for index, pose in trackers[number].track(stretch).items():
-            size = FACE_WIDTH_CM * camera.focal / pose.apply(_FACE_CENTRE)[2]
-            values[stretch.start + index, number, :6] = (
-                *pose.angles_deg(),
-                *camera.pixels(pose.project(_FACE_CENTRE)),
-                size,
-            )
+    size = len(followed.times_s), len(people)
+    rotations, faces = np.full((*size, 3, 3), np.nan, np.float32), np.full((*size, 3), np.nan, np.float32)
+    with threadpool_limits(1, "blas"):  # the matrices are so small that threads only spin
+        for number, stretch in stretches(path, followed, people, camera):
+            for index, pose in trackers[number].track(stretch).items():
+                at = stretch.start + index, number
+                rotations[at], faces[at] = pose.rotation, pose.apply(_FACE_CENTRE)
+    for number, shape in enumerate(shapes):
+        rotations[:, number] @= _forward(rotations[:, number], people[number], shape, camera)
+
+    widths, openings = FACE_WIDTH_CM * camera.focal / faces[..., 2], np.full(size, np.nan, np.float32)
     for number, person in enumerate(people):
         gaps = np.linalg.norm(person.points[:, 61:64] - person.points[:, 67:64:-1], axis=-1).mean(1)
-        values[person.indices, number, 6] = np.where(covered(person), np.nan, gaps / values[person.indices, number, 5])
-    notes = list(followed.notes)
-    if others := len(followed.people) - len(people):
-        places = ", ".join(f"{person.x:.0f}" for person in people)
-        notes.append(
-            f"{others} other face(s) are left out. Those seen most and largest are tracked, near x = {places}."
-        )
-    columns = {"yaw_deg": 0, "pitch_deg": 1, "roll_deg": 2, "size": 5, "mouth_opening": 6}
+        openings[person.indices, number] = np.where(covered(person), np.nan, gaps / widths[person.indices, number])
+    yaw, pitch, roll = angles_of(rotations)
+    series = {"yaw_deg": yaw, "pitch_deg": pitch, "roll_deg": roll, "size": widths, "mouth_opening": openings}
+    centres = camera.pixels(faces[..., :2] / faces[..., 2:]).astype(np.float32)
     return xr.Dataset(
-        {name: (("time", "face"), values[..., column]) for name, column in columns.items()}
-        | {"centre": (("time", "face", "xy"), values[..., 3:5])},
+        {"centre": (("time", "face", "xy"), centres)} | {k: (("time", "face"), v) for k, v in series.items()},
         {"time": ("time", followed.times_s, {"units": "s"}), "xy": ["x", "y"]},
         {"notes": "\n".join(notes)},
     )
 
 
-def _clearest(person: Person) -> np.ndarray:
-    """Landmarks from frames spread over the video, among those where they are surest."""
-    rows = np.flatnonzero(person.doubts <= np.quantile(person.doubts, 0.3))
-    return person.points[rows[np.linspace(0, len(rows) - 1, _SHAPE_VIEWS).astype(int)]]
+def _surest(person: Person) -> np.ndarray:
+    """Rows spread over the video, among those where the landmarks are surest."""
+    return _spread(np.flatnonzero(person.doubts <= np.quantile(person.doubts, 0.3)), _SHAPE_VIEWS)
+
+
+def _spread(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
+
+
+def _forward(rotations: np.ndarray, person: Person, shape: np.ndarray, camera: Camera) -> np.ndarray:
+    """The turn of the head's axes that makes the track agree, on average, with the landmarks of frontal frames.
+
+    Matching gives only changes of pose. Without this, zero would rest on the few frames that became keyframes.
+    """
+    rows = _spread(np.flatnonzero(np.isfinite(rotations[person.indices, 0, 0])), _FORWARD_VIEWS)
+    if not len(rows):
+        return np.eye(3)
+    poses = [pose_from_landmarks(shape, camera.rays(points)) for points in person.points[rows]]
+    offsets = Rotation.from_matrix(rotations[person.indices[rows]].mT @ [pose.rotation for pose in poses])
+    turns_deg = np.array([pose.turn_deg() for pose in poses])
+    flaws = unsureness(person)[rows].clip(1) * (1 + (turns_deg / 20) ** 2) * (1 + (offsets.magnitude() / 0.2) ** 2)
+    return offsets.mean(flaws**-2).as_matrix()

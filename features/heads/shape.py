@@ -32,7 +32,8 @@ _SKULL = np.array(
         [4.2, 3.6, -3.7],
     ]
 )
-_SKULL_SLACK_CM = np.array([0.05, 0.05, 0.03, 0.03, 0.05, 0.05, 0.05, 0.05, 0.2, 0.05, 0.08, 0.05, 0.2])
+# Hair at the sides may hang still while the head turns.
+_SKULL_SLACK_CM = np.array([0.05, 0.05, 0.05, 0.15, 0.05, 0.1, 0.15, 0.25, 0.25, 0.05, 0.08, 0.05, 0.2])
 _EYE_SLACK_CM = 0.25  # the iris and the lids move, though the eye's corners do not
 
 

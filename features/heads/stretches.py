@@ -36,16 +36,15 @@ class Stretch(NamedTuple):
         """Whether the frame has landmarks that can be believed on their own."""
         return self.unsureness.get(index, np.inf) < _CLEAR
 
+    def lopsidedness(self, index: int) -> float:
+        """How far the nose is from the middle of the face, in face widths."""
+        jaw_left, nose, jaw_right = self.landmarks[index][[1, 29, 15]]
+        across = jaw_right - jaw_left
+        return abs((nose - jaw_left) @ across / (across @ across) - 0.5)
+
     def frontal_first(self) -> list[int]:
         """The frames with landmarks, the clearest and most frontal first."""
-
-        def flaw(index: int) -> float:
-            jaw_left, nose, jaw_right = self.landmarks[index][[1, 29, 15]]
-            across = jaw_right - jaw_left
-            lopsided = abs((nose - jaw_left) @ across / (across @ across) - 0.5)
-            return 3 * lopsided + self.unsureness[index]
-
-        return sorted(self.landmarks, key=flaw)
+        return sorted(self.landmarks, key=lambda index: 3 * self.lopsidedness(index) + self.unsureness[index])
 
 
 def stretches(

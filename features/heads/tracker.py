@@ -23,6 +23,7 @@ _ENOUGH, _GOOD, _HELD = 0.6, 0.35, 0.15
 _ROUGH = precision_of(10, 5, 15)  # a pose from landmarks, from a search, or from the next frame before any matching
 _SLIP = np.linalg.inv(precision_of(0.7, 0.1, 0.5))  # the covariance of what carrying a pose one frame cannot know
 _CLOSE_IN, _POLISH = (8, 4, 1.5, 1), (4, 1.5, 1)
+_FRONTAL = 0.2  # the lopsidedness of a face turned about 20°
 _SEARCH_EVERY_S = 0.2
 _NEW_LOOK_EVERY_S = 1.0
 _MOST_NEW_KEYS = 64  # in one stretch
@@ -58,16 +59,25 @@ class _Growth:
     def __init__(self, atlas: Atlas, stretch: Stretch) -> None:
         self.atlas, self.stretch = atlas, stretch
         self.steps: dict[int, _Step] = {}
+        self.frontier: list[tuple[bool, float, int, int, _Step]] = []
+        self.order = itertools.count()
         self.new_looks_s: list[float] = []
         self.most_keys = len(atlas.keys) + _MOST_NEW_KEYS
 
     def run(self) -> None:
-        stretch = self.stretch
-        for index in stretch.frontal_first():
+        """Solve the plainly visible frames first, then those between them, then whatever can still be found."""
+        stretch, seeds = self.stretch, self.stretch.frontal_first()
+        for index in filter(stretch.is_clear, seeds):
+            if index not in self.steps and (not self.atlas.keys or stretch.lopsidedness(index) < _FRONTAL):
+                self._offer(index, self._from_landmarks(index))
+                self._grow(clear_only=True)
+        self._grow()
+        for index in seeds:
             if index not in self.steps:
-                step = self._settle(index, pose_from_landmarks(self.atlas.shape, stretch.landmarks[index]))
+                step = self._from_landmarks(index)
                 if step.share >= _HELD or stretch.is_clear(index):
-                    self._grow(index, step)
+                    self._offer(index, step)
+                    self._grow()
         searched_s = -np.inf
         for index, time_s in enumerate(stretch.times_s):
             if index not in self.steps and self.atlas.keys and time_s - searched_s >= _SEARCH_EVERY_S:
@@ -75,8 +85,8 @@ class _Growth:
                 for pose in self.atlas.search(stretch.views[index]):
                     step = self._settle(index, pose)
                     if step.share >= _GOOD and not self._is_another(index, step.pose):
-                        self._grow(index, step)
-                        break
+                        self._offer(index, step)
+                self._grow()
 
     def solve_again(self) -> dict[int, Pose]:
         poses: dict[int, Pose] = {}
@@ -86,10 +96,16 @@ class _Growth:
             poses[index] = self._solve(index, step.matches, expected, step.precision, scales).pose
         return poses
 
-    def _grow(self, index: int, step: _Step) -> None:
-        frontier, order = [(0.0, 0, index, step)], itertools.count(1)
-        while frontier:
-            *_, index, step = heapq.heappop(frontier)
+    def _from_landmarks(self, index: int) -> _Step:
+        return self._settle(index, pose_from_landmarks(self.atlas.shape, self.stretch.landmarks[index]))
+
+    def _offer(self, index: int, step: _Step) -> None:
+        doubt = step.pose.turn_deg() + 40 * (1 - step.share)
+        heapq.heappush(self.frontier, (not self.stretch.is_clear(index), doubt, next(self.order), index, step))
+
+    def _grow(self, clear_only: bool = False) -> None:
+        while self.frontier and not (clear_only and self.frontier[0][0]):
+            *_, index, step = heapq.heappop(self.frontier)
             if index in self.steps:
                 continue
             self.steps[index] = step
@@ -97,8 +113,7 @@ class _Growth:
             for neighbour in (index - 1, index + 1):
                 within = 0 <= neighbour < len(self.stretch.views) and not self.stretch.cuts[max(index, neighbour)]
                 if within and neighbour not in self.steps and (following := self._follow(index, neighbour)):
-                    doubt = following.pose.turn_deg() + 40 * (1 - following.share)
-                    heapq.heappush(frontier, (doubt, next(order), neighbour, following))
+                    self._offer(neighbour, following)
 
     def _follow(self, parent: int, index: int) -> _Step | None:
         """Solve a frame from its solved neighbour."""
