@@ -1,0 +1,1 @@
+"""The meeting file and the streams that it names, read to one dataset."""
