@@ -1,5 +1,6 @@
 """The expression analysis: recordings to movement clusters and per-person profiles."""
 
+import json
 import logging
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from ...inference.mixture.settings import Sampler
 from ...inference.settings import Mcmc, Seed
 from ...models.mixture.model import Mixture, Prior
 from ...models.mixture.priors import NormalInverseWishart
-from ..runs import open_run
+from ..reports.expressions import ExpressionReport, write_report
+from ..runs import describe, open_run
 from .results import SUMMARY_DRAWS, assemble, label_windows, save, table
 
 log = logging.getLogger(__name__)
@@ -30,6 +32,7 @@ def analyse_expressions(
     sampler: Sampler = Sampler(),
     mcmc: Mcmc = Mcmc(),
     seed: Seed = 0,
+    report: ExpressionReport = ExpressionReport(),
     output: str | Path | None = None,
     overwrite: bool = False,
 ) -> xr.DataTree:
@@ -39,7 +42,7 @@ def analyse_expressions(
     """
     check_prior(prior, sampler)
     settings = {"input": Path(source).resolve(), "features": features, "model": model, "prior": prior}
-    settings |= {"sampler": sampler, "mcmc": mcmc, "seed": seed}
+    settings |= {"sampler": sampler, "mcmc": mcmc, "seed": seed, "report": report}
     with open_run(output, "expressions", settings, overwrite=overwrite) as run:
         windows = extract_windows(source, features)
         basis = fit_basis(windows, features)
@@ -65,9 +68,11 @@ def analyse_expressions(
             log.info("%s: %s. %s", stratum, sizes, tree.attrs["verdict"])
         counts = {stratum: tree["posterior"].sizes["cluster"] for stratum, tree in posteriors.items()}
         result = assemble(label_windows(windows, labels, draws, counts), basis, posteriors, seed)
+        result.attrs["settings"] = json.dumps(describe(settings))
         log.info("%s", _findings(result))
         if run.files:
             save(result, run.files)
+            write_report(result, run.files / "report.html", report)
     return result
 
 

@@ -49,6 +49,10 @@ def image_uri(picture: np.ndarray) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
 def _script_json(value: Any) -> Markup:
     """JSON that is safe inside a script element, with NaN as null and arrays rounded to what a chart can show."""
 
@@ -69,7 +73,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"script_json": _script_json, "percent": "{:.0%}".format, "thousands": "{:,.0f}".format}
+    environment.filters |= {"script_json": _script_json, "percent": _percent, "thousands": "{:,.0f}".format}
     plotly = Markup(files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"))
     environment.globals |= {"plotly": plotly, "palette": PALETTE}  # pyright: ignore[reportAttributeAccessIssue]
     return environment

@@ -20,15 +20,13 @@ function drawChart(element, figure) {
 }
 
 // One chart at a time, so that a long page can be read while its lower charts are drawn.
-const chartsDrawn = (async () => {
-  for (const element of document.querySelectorAll(".chart")) {
+// A chart inside a closed <details> waits until that opens, since it has no width before.
+async function drawWaiting(parent) {
+  for (const element of parent.querySelectorAll(".chart:not(.js-plotly-plot, details:not([open]) *)")) {
     await drawChart(element, JSON.parse(element.nextElementSibling.textContent));
     await new Promise(resolve => setTimeout(resolve));
   }
-  document.body.dataset.ready = "true";
-})();
+}
 
-// A chart inside a closed <details> has no width until that opens.
-document.addEventListener("toggle", event => {
-  if (event.target.open) event.target.querySelectorAll(".js-plotly-plot").forEach(chart => Plotly.Plots.resize(chart));
-}, true);
+const chartsDrawn = drawWaiting(document);
+document.addEventListener("toggle", event => drawWaiting(event.target), true);
