@@ -23,9 +23,9 @@ _TO_BASE, _KEEP_TEMPLATE = 0.3, 0.4  # xi_2, xi_3
 # What the paper leaves open. The order is x, y (cm), yaw, pitch, roll (degrees) and scale.
 _NOISE = np.array([0.4, 0.3, 3.0, 2.0, 1.5, 0.0], np.float32)
 _FIRST_RANGE = np.array([3.0, 3.0, 20.0, 15.0, 10.0, 0.05], np.float32)
-_LOWEST, _HIGHEST = (-85.0, -50.0, -60.0, 0.6), (85.0, 50.0, 60.0, 1.7)
-_HEAD_RADIUS_CM = 6.5
-_LOST = 0.6  # the least error at which the track counts as lost, as a share of the error on a blank picture
+_LOWEST, _HIGHEST = (-70.0, -40.0, -50.0, 0.7), (70.0, 40.0, 50.0, 1.5)
+_HEAD_RADIUS_CM = 7.5
+_LOST = 0.7  # the least error at which the track counts as lost, as a share of the error on a blank picture
 _BUCKET = 128  # pictures are padded to multiples of this, so that few sizes are compiled
 
 

@@ -20,7 +20,7 @@ _HALF_WIDTH_CM, _TOP_CM, _BOTTOM_CM = 5.5, -6.0, 6.5  # brows to lower lip
 _MOUTH_CM = 2.5  # the partial template ends above this
 _STEP_CM = 0.1  # about 14,000 pixels in all, of which the points are 1.4%
 _DIPOLE_CM = 0.35  # from a boundary to each pole
-_MEMORY = 0.9  # of the accumulated differences, per frame
+_MEMORY = 0.8  # of the accumulated differences, per frame
 
 
 class Templates(NamedTuple):
@@ -78,8 +78,8 @@ class HeadRegion:
         difference = np.maximum(cv2.absdiff(image, self._previous) - 3, 0)  # less than this is noise
         self._previous, self._moved = image, _MEMORY * self._moved + difference
         moving = self._moved > max(0.1 * float(self._moved.max()), 5)
-        # Smooth skin shows no difference, so the outline is filled. A head at rest keeps its last region.
-        if moving.sum() > 600:
-            self._mask = np.zeros_like(self._mask)
-            cv2.fillConvexPoly(self._mask, cv2.convexHull(cv2.findNonZero(moving.astype(np.uint8))), (1,))
+        # Smooth skin shows no difference, so each row is filled between its ends. At rest, the last region stays.
+        if moving.sum() > 300:
+            rows = cv2.dilate(moving.astype(np.uint8), np.ones((9, 1), np.uint8))
+            self._mask = np.maximum.accumulate(rows, 1) & np.maximum.accumulate(rows[:, ::-1], 1)[:, ::-1]
         return self._mask

@@ -54,6 +54,22 @@ def hard_trial(
     return Trial(pictures(), angles)
 
 
+def occlusion_trial(identity: int, before_deg: float, after_deg: float) -> tuple[Trial, np.ndarray]:
+    """A head that looks around, is fully covered for a second, and is next seen elsewhere at another yaw.
+
+    Also returns the frames on which it is covered.
+    """
+    times_s = np.arange(round(5 * RATE)) / RATE
+    widest = max(before_deg, after_deg, key=abs)
+    yaw = np.interp(times_s, [0.2, 1.6, 2.5, 3, 4], [0, widest, before_deg, before_deg, after_deg])
+    x, hidden = np.interp(times_s, [3, 4], [0.47, 0.55]), (times_s >= 3) & (times_s < 4)
+    pictures = (
+        render([Head(identity, yaw[i], x=x[i])], patches=[Patch(0.51, 0.45, 0.85, 0.85)] if hidden[i] else [])
+        for i in range(len(times_s))
+    )
+    return Trial(pictures, np.column_stack([yaw, np.zeros((len(yaw), 2))])), hidden
+
+
 class Agreement(NamedTuple):
     """The mean absolute error once the mean offset is removed, the slope on the truth, and the share measured."""
 

@@ -1,0 +1,83 @@
+"""Head tracking: error on simulated heads, recovery after occlusion, and consistency on real clips.
+
+python benchmarks/accuracy_heads.py DATA_FOLDER [rendered] [masks] [occlusion] [clips]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from face_masks import mask_trial
+from usual_loop import solve_pnp_yaw
+
+from shigusa.features.heads.geometry import Camera
+from shigusa.features.heads.settings import HeadTracking
+from shigusa.features.heads.track import track_heads
+from shigusa.features.heads.trials import RATE, Trial, agreement, hard_trial, occlusion_trial
+from shigusa.features.video.decode import Frame, frames, probe
+from shigusa.features.video.encode import write_video
+
+# The tracker's constants were chosen on identities 0 to 4.
+IDENTITIES = range(10, 18)
+
+
+def score(trials: list[Trial], folder: Path, crf: int = 20) -> pd.DataFrame:
+    rows = []
+    for trial in trials:
+        path = write_video(folder / "trial.mp4", trial.pictures, RATE, crf=crf)
+        methods = {
+            "default": track_heads(path, 1)["yaw_deg"].values[:, 0],
+            "paper": track_heads(path, 1, HeadTracking(tracker="paper"))["yaw_deg"].values[:, 0],
+            "dlib + solvePnP": solve_pnp_yaw(path, Camera.of(*probe(path)[:2], HeadTracking().field_of_view_deg)),
+        }
+        rows += [{"method": name, **agreement(yaw, trial.angles_deg[:, 0])._asdict()} for name, yaw in methods.items()]
+    return pd.DataFrame(rows).groupby("method").agg(["mean", "min", "max"])
+
+
+def rendered(_: Path, folder: Path) -> pd.DataFrame:
+    return score([hard_trial(identity) for identity in IDENTITIES], folder)
+
+
+def masks(data: Path, folder: Path) -> pd.DataFrame:
+    """Real talking faces laid on simulated 3D shapes, at 320 x 240, turning to 35° and to 15° by turns."""
+    speakers, kit = sorted((data / "grid" / "speakers").glob("*.mpg")), data / "frontalization" / "ict68.npz"
+    return score([mask_trial(path, kit, 100 + i, (35, 15)[i % 2]) for i, path in enumerate(speakers)], folder, crf=24)
+
+
+def occlusion(_: Path, folder: Path) -> pd.DataFrame:
+    rows = []
+    for identity, (before, after) in enumerate([(0, 0), (0, 30), (45, 45), (70, 70), (60, 20), (-20, 60)], 10):
+        trial, hidden = occlusion_trial(identity, before, after)
+        yaw = track_heads(write_video(folder / "trial.mp4", trial.pictures, RATE), 1)["yaw_deg"].values[:, 0]
+        later = slice(np.flatnonzero(hidden)[-1] + 1, None)
+        errors = np.abs(yaw - trial.angles_deg[:, 0])[later]
+        back = np.flatnonzero(errors < 10)
+        rows.append(
+            (before, after, np.isfinite(yaw[hidden]).sum(), back[0] / RATE if len(back) else np.nan, errors.mean())
+        )
+    return pd.DataFrame(
+        rows, columns=["yaw before", "yaw after", "angles while hidden", "back after (s)", "error after"]
+    )
+
+
+def clips(data: Path, folder: Path) -> pd.DataFrame:
+    """The share of frames tracked, and the mean difference in degrees from a mirrored and a reversed copy."""
+    rows = []
+    for path in sorted(set((data / "clips").iterdir()) - {data / "clips" / "no_face.mp4"}):
+        shown = list(frames(path))
+        mirrored = write_video(folder / "m.mp4", [Frame(time_s, image[:, ::-1]) for time_s, image in shown])
+        backward = write_video(folder / "r.mp4", [Frame(shown[-1].time_s - t, image) for t, image in reversed(shown)])
+        yaw, yaw_mirrored, yaw_backward = (track_heads(p)["yaw_deg"].values for p in (path, mirrored, backward))
+        for face, (own, left, back) in enumerate(zip(yaw.T, yaw_mirrored.T[::-1], yaw_backward[::-1].T, strict=True)):
+            differences = np.nanmean(np.abs(own + left)), np.nanmean(np.abs(own - back))
+            rows.append((path.name, face + 1, np.isfinite(own).mean(), *differences))
+    return pd.DataFrame(rows, columns=["clip", "face", "tracked", "mirrored", "reversed"])
+
+
+if __name__ == "__main__":
+    for part in (rendered, masks, occlusion, clips):
+        if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+            with tempfile.TemporaryDirectory() as name:
+                print(f"\n{part.__name__}\n{part(Path(sys.argv[1]), Path(name)).round(2).to_string()}", flush=True)

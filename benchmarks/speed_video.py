@@ -1,0 +1,119 @@
+"""Landmarks and head tracking beside OpenCV's decoding and the usual dlib loop, on simulated video.
+
+python benchmarks/speed_video.py [--quick]
+
+Times are wall-clock, with an empty feature cache and with dlib's models already loaded on both sides.
+"""
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from unittest import mock
+
+import av
+import cv2
+import numpy as np
+from usual_loop import opencv_frames, usual_landmarks
+
+from shigusa.features.heads.track import track_heads
+from shigusa.features.heads.trials import RATE, hard_trial
+from shigusa.features.rendering.scene import Head, render
+from shigusa.features.video.encode import write_video
+from shigusa.features.video.landmarks import video_landmarks
+
+_PEER_FRAMES = 25  # the usual loop costs the same on every frame, so its time per frame is taken on this many
+_GROWTH = """
+import resource, sys, time
+from shigusa.features.video.landmarks import video_landmarks
+video_landmarks(sys.argv[1])
+start = time.perf_counter()
+video_landmarks(sys.argv[2])
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def talking_head(count: int, size: tuple[int, int]) -> Iterator[np.ndarray]:
+    """A head that sways and speaks, with grain, so that it takes about as many bits as a camera's file."""
+    rng = np.random.default_rng(0)
+    for phase in np.arange(count) / count * 2 * np.pi:
+        head = Head(0, 15 * np.sin(phase), 5 * np.sin(2 * phase), mouth_opening=max(np.sin(9 * phase), 0) * 0.6)
+        picture = cv2.resize(render([head], (size[0] // 2, size[1] // 2)), size, interpolation=cv2.INTER_CUBIC)
+        grain = cv2.resize(rng.integers(0, 8, (size[1] // 2, size[0] // 2, 3), np.uint8), size)
+        yield cv2.add(picture, grain)
+
+
+def repeated(path: Path, times: int) -> Path:
+    """The video played several times over, without encoding it again."""
+    longer = path.with_stem(f"{path.stem}-{times}")
+    with av.open(path) as source, av.open(longer, "w") as target:
+        stream = source.streams.video[0]
+        copy, length = target.add_stream_from_template(stream), stream.duration or 0
+        for turn in range(times):
+            source.seek(0)
+            for packet in source.demux(stream):
+                if packet.pts is not None and packet.dts is not None:
+                    packet.pts, packet.dts, packet.stream = packet.pts + turn * length, packet.dts + turn * length, copy
+                    target.mux(packet)
+    return longer
+
+
+def seconds(work: Callable[[], object]) -> float:
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, SHIGUSA_CACHE=cache):
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+
+def usual_ms(path: Path) -> float:
+    return 1000 * seconds(lambda: list(itertools.islice(usual_landmarks(path), _PEER_FRAMES))) / _PEER_FRAMES
+
+
+def time_and_memory(warm_up: Path, path: Path) -> tuple[float, float]:
+    """Seconds and peak megabytes for landmarks in a fresh process."""
+    with tempfile.TemporaryDirectory() as cache:
+        command, environment = [sys.executable, "-c", _GROWTH, warm_up, path], os.environ | {"SHIGUSA_CACHE": cache}
+        elapsed, peak = subprocess.run(command, env=environment, check=True, capture_output=True).stdout.split()
+    return float(elapsed), float(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def row(case: str, ours: float, peer_name: str, peer: float, unit: str = "ms/frame") -> dict:
+    """The ratio is the peer's cost over ours, so above 1 is faster."""
+    return {"case": case, "ours": ours, "peer_name": peer_name, "peer": peer, "unit": unit, "ratio": peer / ours}
+
+
+def run(quick: bool) -> list[dict]:
+    loop, times = 75, 4 if quick else 20
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        short = write_video(folder / "1080p.mp4", talking_head(loop, (1920, 1080)), 30)
+        seconds(lambda: video_landmarks(short))
+        video = repeated(short, times)
+        case = f"landmarks, 1080p at {video.stat().st_size * 8 / (loop * times / 30) / 1e6:.0f} Mbit/s"
+        ours = 1000 * seconds(lambda: video_landmarks(video)) / (loop * times)
+        decoding = 1000 * seconds(lambda: deque(opencv_frames(video), 0)) / (loop * times)
+        rows = [row(case, ours, "usual loop", usual_ms(video)), row(case, ours, "OpenCV decoding alone", decoding)]
+
+        trial = hard_trial(0, 6.0 if quick else 12.0, (1280, 720))
+        video = repeated(write_video(folder / "720p.mp4", trial.pictures, RATE), 1 if quick else 3)
+        count = len(trial.angles_deg) * (1 if quick else 3)
+        ours = 1000 * seconds(lambda: track_heads(video, 1)) / count
+        rows.append(row("head tracking, 720p, turning to 75°", ours, "usual loop", usual_ms(video)))
+
+        small = write_video(folder / "360p.mp4", talking_head(loop, (640, 360)), 30)
+        (once_s, once_mb), (tenfold_s, tenfold_mb) = (
+            time_and_memory(small, repeated(small, length)) for length in ((2, 20) if quick else (10, 100))
+        )
+        rows.append(row("landmarks, ten times the length", tenfold_s, "ten times the short video", 10 * once_s, "s"))
+        rows.append(row("landmarks, ten times the length", tenfold_mb, "the short video", once_mb, "MB at peak"))
+    return rows
+
+
+if __name__ == "__main__":
+    for result in run("--quick" in sys.argv):
+        print("{case}: {ours:.2f} {unit}; {peer_name} {peer:.2f}; ratio {ratio:.2f}".format(**result))
