@@ -27,7 +27,7 @@ def _beside_meeting_file(path: Path, info: pydantic.ValidationInfo) -> Path:
     path = (info.context["folder"] if info.context else Path()) / path.expanduser()
     if not path.is_file():
         raise InputError(f"there is no file {path}")
-    return path
+    return path.absolute()
 
 
 def _seconds(value: object) -> object:

@@ -95,6 +95,6 @@ def _read_openface(path: Path, meeting: MeetingFile, owner: str | None) -> pd.Da
                 "or give it as the one `heads` file and map each face_id to a person under `names:`."
             )
         log.warning("%s: kept face_id %s and left out faces that appear briefly.", path.name, shares.index[0])
-    if "face_id" in table and yaw_deg.notna().any():
+    if "face_id" in table and len(yaw_deg.dropna()):
         table = table.loc[table["face_id"] == table.loc[yaw_deg.notna(), "face_id"].mode().iloc[0]]
     return table.assign(person=owner)

@@ -1,5 +1,6 @@
 """A meeting's streams on one regular grid of time."""
 
+import functools
 import logging
 from itertools import combinations
 from pathlib import Path
@@ -11,8 +12,10 @@ import xarray as xr
 from ..errors import InputError
 from . import grid
 from .file import MeetingFile, read_meeting_file
+from .footage import track_people, tracked_yaw
 from .heads import read_heads
 from .labels import read_gaze
+from .settings import MeetingFeatures
 from .turns import TRUSTED_SILENCE_S, Speech, read_speech
 
 log = logging.getLogger(__name__)
@@ -24,6 +27,7 @@ MAX_HOLE_S = 3600
 def read_meeting(
     meeting: str | Path | MeetingFile,
     step_s: float,
+    features: MeetingFeatures = MeetingFeatures(),
 ) -> xr.Dataset:
     """Read a meeting file and everything that it names to steps of `step_s` seconds.
 
@@ -36,9 +40,18 @@ def read_meeting(
     if not (meeting.heads or meeting.video or meeting.gaze):
         raise InputError("The meeting file does not say where people look. Add `heads`, `video` or `gaze`.")
     # Tables come first: a fault in one should not wait for video to be decoded.
-    speech = read_speech(meeting)
+    speech = read_speech(meeting) if meeting.speech else None
     gaze = read_gaze(meeting.gaze, meeting) if meeting.gaze else None
     heads = read_heads(meeting) if meeting.heads else None
+    tracks = functools.cache(lambda: track_people(meeting, features.heads))
+    if speech is None:
+        from .sound import as_turns, hear_speaking  # imported here, so that annotation files need no sound library
+
+        speech = as_turns(hear_speaking(meeting, features.speech, tracks))
+        if speech.turns.empty:
+            raise InputError("None of the sound could be given to a speaker. `shigusa speech` shows what is heard.")
+    if meeting.video:
+        heads = tracked_yaw(tracks())
     return _on_grid(meeting.people, speech, heads, gaze, step_s)
 
 

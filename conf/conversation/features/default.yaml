@@ -1,0 +1,2 @@
+defaults:
+  - /meeting_features@_here_

@@ -1,0 +1,53 @@
+"""A meeting's videos, tracked."""
+
+import logging
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from ..errors import InputError
+from ..heads.settings import HeadTracking
+from ..heads.track import track_heads
+from .file import IGNORE, MeetingFile
+
+log = logging.getLogger(__name__)
+
+type Tracks = dict[str, xr.Dataset]
+
+
+def track_people(meeting: MeetingFile, settings: HeadTracking) -> Tracks:
+    """Each person's result of `track_heads`, on the meeting's clock. Someone whose camera shows no face has none."""
+    tracks: Tracks = {}
+    if isinstance(meeting.video, Path):
+        names = meeting.left_to_right or []
+        shot = track_heads(meeting.video, len(names), settings)
+        tracks = {name: shot.isel(face=face, drop=True) for face, name in enumerate(names) if name != IGNORE}
+    elif meeting.video:
+        from ..video.decode import probe  # imported here, so that annotation files need no video library
+
+        for path in meeting.video.values():
+            probe(path)  # a file that is not a video is a mistake, where a video with no face is a failed camera
+        failures = {}
+        for person, path in meeting.video.items():
+            try:
+                tracks[person] = track_heads(path, 1, settings).isel(face=0, drop=True)
+            except InputError as error:
+                failures[person] = error
+        for person, error in failures.items():
+            if not tracks:
+                raise error
+            log.warning("%s The analysis goes on without %s's head direction.", error, person)
+    return {
+        person: track.assign_coords(time=track["time"] + meeting.offset("video", person))
+        for person, track in tracks.items()
+    }
+
+
+def tracked_yaw(tracks: Tracks) -> pd.DataFrame:
+    """The tracks as `read_heads` would give them."""
+    tables = [
+        pd.DataFrame({"person": person, "time_s": track["time"], "yaw_deg": track["yaw_deg"].astype(float)})
+        for person, track in tracks.items()
+    ]
+    return pd.concat(tables, ignore_index=True)
