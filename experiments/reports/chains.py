@@ -19,7 +19,7 @@ def chain_diagnostics(series: Mapping[str, xr.DataArray]) -> list[dict[str, Any]
         values = array.transpose("chain", "draw").to_numpy().astype(float)
         row = {"name": name, "mean": values.mean(), "sd": values.std(), "trace": _trace(name, values)}
         figures: dict[str, Any] = {"ess_bulk": np.nan, "ess_tail": np.nan, "rhat": np.nan}
-        if np.ptp(values) > 0:
+        if np.ptp(values) > 1e-9 * np.abs(values).max():
             with np.errstate(divide="ignore", invalid="ignore"):
                 figures["ess_bulk"] = array_stats.ess(values, method="bulk")
                 figures["ess_tail"] = array_stats.ess(values, method="tail", prob=(0.05, 0.95))

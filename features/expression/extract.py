@@ -12,7 +12,7 @@ import xarray as xr
 from ..errors import InputError
 from .frontalization import load_weights
 from .landmark_files import Track
-from .lfm import fem
+from .lfm import fem, one_thread
 from .recordings import Recording, find_recordings
 from .settings import MAX_WINDOWS, ExpressionFeatures
 from .tracks import load_tracks
@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     notes: str = ""
 
 
+@one_thread
 def extract_windows(source: str | Path, settings: ExpressionFeatures = ExpressionFeatures()) -> xr.Dataset:
     """The clean windows of a video, a landmark file, a folder or a manifest CSV.
 

@@ -2,12 +2,15 @@
 
 import numpy as np
 from jaxtyping import Float
+from threadpoolctl import threadpool_limits
 
 from .frontalization import POINTS, Shapes
 
 PAIRS = np.triu_indices(POINTS, k=1)
 # An LFM has 17 times as many numbers as a shape, so LFMs are made a block at a time and never kept.
 BLOCK = 256
+# Products of that size gain nothing from threads, and take many times longer when other jobs hold the cores.
+one_thread = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
 def lfm_pairs(before: Shapes, after: Shapes) -> Float[np.ndarray, "n 2278"]:

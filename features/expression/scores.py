@@ -1,6 +1,5 @@
 """Strata by strength of movement (section 3.2.1), and principal component scores within each (section 3.2.2)."""
 
-import logging
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -8,10 +7,8 @@ import xarray as xr
 from jaxtyping import Float
 
 from ..errors import InputError
-from .lfm import BLOCK, lfm_pairs
+from .lfm import BLOCK, lfm_pairs, one_thread
 from .settings import MAX_COMPONENTS, MIN_WINDOWS, STRATA, ExpressionFeatures
-
-logger = logging.getLogger(__name__)
 
 # To first order an LFM is linear in 136 displacements, so this many directions hold nearly all of its variance.
 SEARCH_DIRECTIONS = MAX_COMPONENTS + 8
@@ -22,6 +19,7 @@ NEGLIGIBLE = 1e-6
 type Blocks = Iterator[Float[np.ndarray, "block feature"]]
 
 
+@one_thread
 def fit_basis(windows: xr.Dataset, settings: ExpressionFeatures = ExpressionFeatures()) -> xr.Dataset:
     """Everything that `project` needs, ready for netCDF. Strata without windows are left out.
 
@@ -66,6 +64,7 @@ def assign_strata(windows: xr.Dataset, basis: xr.Dataset) -> xr.DataArray:
     return xr.DataArray(basis["stratum"].to_numpy()[index], {"window": windows["window"]}, "window", "stratum")
 
 
+@one_thread
 def project(windows: xr.Dataset, basis: xr.Dataset) -> dict[str, xr.DataArray]:
     """The scores `(window, component)` of each stratum that has windows, labelled as in `windows`."""
     strata = assign_strata(windows, basis).to_numpy()
@@ -113,9 +112,8 @@ def _fit_stratum(
             f"{name} window, so there is no movement to cluster."
         )
     count = min(int(np.searchsorted(np.cumsum(shares), settings.variance)) + 1, len(shares))
-    if count > settings.max_components:
-        count = settings.max_components
-        logger.info("%s keeps %d components, which explain %.0f%%.", name, count, 100 * shares[:count].sum())
+    # With few windows for each dimension, every window is far from all others and becomes a cluster of its own.
+    count = min(count, settings.max_components, max(len(rows) // settings.windows_per_component, 1))
     return centre, components[:count], shares[:count]
 
 

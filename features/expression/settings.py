@@ -31,6 +31,7 @@ class ExpressionFeatures(pydantic.BaseModel, frozen=True, extra="forbid"):
         bottom_share: The share of windows in `weak2`.
         variance: PCA keeps components until they explain this share of a stratum's sum of squares.
         max_components: PCA keeps at most this many.
+        windows_per_component: PCA keeps at most one component for this many windows, and at least one.
         min_confidence: Rows of a landmark file with a lower `confidence` or `FaceScore` count as a lost face.
         face_id: Which `face_id` of an OpenFace file to read. None takes the one that is seen most.
         frame_rate: Time the rows of CSV files by frame number at this rate, instead of by their own times.
@@ -50,6 +51,7 @@ class ExpressionFeatures(pydantic.BaseModel, frozen=True, extra="forbid"):
     bottom_share: float = Field(default=0.4, gt=0, lt=1)
     variance: float = Field(default=0.95, gt=0, le=1)
     max_components: int = Field(default=24, ge=1, le=MAX_COMPONENTS)
+    windows_per_component: int = Field(default=8, ge=1)
     min_confidence: float = Field(default=0.75, ge=0, le=1)
     face_id: int | None = Field(default=None, ge=0)
     frame_rate: float | None = Field(default=None, ge=1, le=1000)

@@ -10,6 +10,8 @@ from shigusa.features.expression.lfm import fem, lfm_pairs
 from shigusa.features.expression.scores import assign_strata, fit_basis, project
 from shigusa.features.expression.settings import ExpressionFeatures
 
+UNCAPPED = ExpressionFeatures(windows_per_component=1)
+
 
 def windows_of(before, after):
     dims = ("window", "point", "xy")
@@ -27,7 +29,7 @@ def random_windows(count, modes=30):
 @pytest.fixture(scope="module")
 def fitted():
     windows = random_windows(1000)
-    return windows, fit_basis(windows)
+    return windows, fit_basis(windows, UNCAPPED)
 
 
 def test_strata_follow_the_paper(fitted):
@@ -55,7 +57,7 @@ def test_a_reversed_window_has_negated_scores_under_the_same_basis(fitted):
     before, after = windows.before.values.copy(), windows.after.values.copy()
     before[flip], after[flip] = after[flip], before[flip]
     mixed = windows_of(before, after)
-    found = project(mixed, fit_basis(mixed))
+    found = project(mixed, fit_basis(mixed, UNCAPPED))
     for stratum, scores in project(windows, basis).items():
         np.testing.assert_allclose(found[stratum], scores * np.where(flip[scores.window], -1, 1)[:, None], atol=1e-4)
 
@@ -78,10 +80,17 @@ def test_raw_landmarks_are_centred(fitted):
 @pytest.mark.parametrize("rows", [range(5), [0] * 40, [0, 1] * 20], ids=["handful", "one repeated", "two repeated"])
 def test_degenerate_data_give_scores_without_an_empty_direction(rows, representation):
     windows = random_windows(5).isel(window=list(rows)).assign_coords(window=np.arange(len(rows)))
-    scores = project(windows, fit_basis(windows, ExpressionFeatures(representation=representation, variance=1)))
+    scores = project(
+        windows,
+        fit_basis(windows, ExpressionFeatures(representation=representation, variance=1, windows_per_component=1)),
+    )
     assert sum(map(len, scores.values())) == len(rows)
     for values in scores.values():
         assert np.linalg.matrix_rank(values, rtol=1e-4) == values.shape[1] > 0
+
+
+def test_small_strata_keep_few_components():
+    assert fit_basis(random_windows(60)).n_components.sel(stratum="weak2") == 24 // 8
 
 
 def test_too_few_or_motionless_windows_are_refused():

@@ -1,7 +1,7 @@
 import numpy as np
 import xarray as xr
 
-from shigusa.experiments.reports.movements.footage import crop_windows
+from shigusa.experiments.reports.movements.footage import CROP_FACE_WIDTHS, CROP_PIXELS, crop_windows
 from shigusa.features.expression.extract import extract_windows
 from shigusa.features.rendering.scene import Head, render
 from shigusa.features.video.decode import Frame
@@ -26,7 +26,7 @@ def test_crops_show_the_frame_on_screen_at_each_end_of_a_window(tmp_path):
     for row in rows:
         x, y, width = windows.box.values[row]
         assert abs(x - 0.35 * 320) < 15
-        line = round(144 * (0.5 + (65 - y + 0.1 * width) / (1.55 * width)))
+        line = round(CROP_PIXELS * (0.5 + (65 - y + 0.1 * width) / (CROP_FACE_WIDTHS * width)))
         digits = np.rint((crops[row][:, line].mean(axis=1) - 16) / 30)
         ends = [windows.start_s.values[row], windows.end_s.values[row]]
         np.testing.assert_array_equal(digits @ [64, 8, 1], np.searchsorted(times, np.add(ends, 1e-3)) - 1)

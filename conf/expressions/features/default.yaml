@@ -14,6 +14,7 @@ top_share: ${default:}  # share of windows in strong and medium
 bottom_share: ${default:}  # share of windows in weak2
 variance: ${default:}  # PCA keeps this share of each stratum
 max_components: ${default:}  # in at most this many components
+windows_per_component: ${default:}  # and at most one for this many windows
 min_confidence: ${default:}  # rows of a landmark file below this are a lost face
 face_id: ${default:}  # which face of an OpenFace file; null takes the one seen most
 frame_rate: ${default:}  # time the rows of CSV files by frame number at this rate

@@ -4,3 +4,4 @@ defaults: [default, _self_]
 
 smoothing_s: 0
 max_components: 136
+windows_per_component: 1

@@ -58,7 +58,7 @@ def find_movement(result: xr.DataTree, stratum: str, cluster: int) -> Movement:
     scores = fit["observed_data"]["scores"].to_numpy()[member] * fit["constant_data"]["scale"].to_numpy()
     before, after = windows["before"].to_numpy()[rows], windows["after"].to_numpy()[rows]
     if result["basis"].attrs["representation"] == "landmarks":
-        centre = result["basis"]["centre"].sel(stratum=stratum).to_numpy().reshape(-1, 2)
+        centre = windows["after"].to_numpy().mean(axis=0)
         shift, sign, coherence, forward = after.mean(axis=0) - centre, 1, 1.0, np.ones(len(rows), bool)
         middle, distance = mean_face(), np.linalg.norm(scores - scores.mean(axis=0), axis=1)
     else:

@@ -15,7 +15,7 @@ from ....features.expression.frontalization import mean_face
 from ...expressions.results import table
 from ..page import PALETTE
 from ..paper import finish, new_figure
-from .charts import NUMBERED_SHARE, fem_counts
+from .charts import NUMBERED_SHARE, fem_counts, shortened
 from .clusters import find_movement, find_movements
 from .exemplars import gather_exemplars
 from .face import REGIONS, STROKES, Face, magnification, region_shares
@@ -129,8 +129,8 @@ def plot_exemplars(result: xr.DataTree, stratum: str, cluster: int, count: int =
             else:
                 axes.imshow(exemplar.pictures[moment])
                 axes.set_axis_off()
-        column[0].set_title(f"{exemplar.file}\n{exemplar.start_s:.2f} s", fontsize=6)
-        column[1].set_title(f"{exemplar.end_s:.2f} s", fontsize=6)
+        column[0].set_title(f"{shortened(exemplar.file)}\n{exemplar.start_s:.2f} s", fontsize=8)
+        column[1].set_title(f"{exemplar.end_s:.2f} s", fontsize=8)
     figure.suptitle(f"{movement.name}: {movement.description}")
     return finish(figure)
 

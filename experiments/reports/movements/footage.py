@@ -19,7 +19,7 @@ from ....features.video.encode import write_video
 
 logger = logging.getLogger(__name__)
 
-CROP_PIXELS = 144
+CROP_PIXELS = 160
 CROP_FACE_WIDTHS = 1.55
 DECODERS = 4
 MOVIE_COLUMNS, MOVIE_RATE, MOVIE_SLOWDOWN, MOVIE_LOOPS = 3, 25, 3, 3
