@@ -50,6 +50,8 @@ def main(argv: list[str] | None = None) -> None:
                 parser.error(f"{option} has the name of a packaged option. Rename it.")
         flags += ["--config-dir", str(arguments.config_dir)]
     output = arguments.output or Path("runs") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    if "${" in str(output.absolute()):
+        parser.error(f"Hydra reads the ${{ in {output.absolute()} as a setting. Choose another folder with -o.")
 
     from .jobs import launch
 

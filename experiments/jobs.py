@@ -64,11 +64,11 @@ def run_job(command: str, paths: list[Path], working_folder: Path, config: DictC
         if in_sweep and isinstance(error, AlreadyFinishedError):
             log.info("Already finished in %s.", output)
             return
+        print(f"error: {error}", file=sys.stderr)
         if not in_sweep:
             with contextlib.suppress(OSError):
                 output.rmdir()  # only if it is empty
-            raise JobError(f"error: {error}") from None
-        log.error("error: %s", error)
+            sys.exit(1)
         if not (output / "run.json").exists():
             with contextlib.suppress(type(error)), open_run(output, command, {"overrides": list(job.overrides.task)}):
                 raise
@@ -109,7 +109,7 @@ def _explain(key: str, error: BaseException) -> str:
 
 
 def _quoted(text: str) -> str:
-    return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def _prepare_process() -> None:

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pydantic
+import xarray as xr
 import yaml
 from filelock import FileLock, Timeout
 
@@ -43,7 +44,8 @@ def open_run(
 ) -> Iterator[Run]:
     """Give a command its folder.
 
-    An unfinished run with the same settings resumes, and a finished one extends if only `mcmc.draws` has grown.
+    An unfinished run with the same settings resumes, and a finished one extends if only `mcmc.draws` has grown
+    or gets a new report if only `report` has changed.
     Any other finished run is replaced only with `overwrite`, and only once the new results are complete.
     """
     if output is None:
@@ -112,6 +114,14 @@ def finished_record(folder: Path, command: str) -> dict[str, Any]:
     return record
 
 
+def load_tree(path: Path) -> xr.DataTree:
+    """Read a stored netCDF file whole, leaving it closed."""
+    try:
+        return xr.load_datatree(path, engine="h5netcdf")
+    except (OSError, ValueError):
+        raise InputError(f"{path} is missing or damaged.") from None
+
+
 def describe(value: Any) -> Any:
     """Return settings as plain data, with each object's class or function under `_target_` as in Hydra."""
     if isinstance(value, np.generic) or hasattr(value, "__array__"):
@@ -145,10 +155,11 @@ def plain(config: Any) -> Any:
 
 
 def _continues(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
+    """Whether the earlier run's draws are the start of this one's."""
     draws = config.get("mcmc", {}).get("draws")
     if draws is not None and "mcmc" in earlier and draws > (earlier["mcmc"]["draws"] or 0):
         earlier = earlier | {"mcmc": earlier["mcmc"] | {"draws": draws}}
-    return earlier == config
+    return earlier | {"report": None} == config | {"report": None}
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from arviz_stats.base import array_stats
 MAX_RHAT = 1.05
 MIN_ESS = 100
 STOP_RHAT = 1.02
-STOP_ESS = 200
+STOP_ESS = 400
 
 
 class Verdict(NamedTuple):

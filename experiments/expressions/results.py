@@ -8,7 +8,6 @@
 | `posterior/<stratum>` | an ArviZ DataTree from `fit_mixture` |
 """
 
-import io
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,9 +15,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...features.errors import InputError
 from ...features.expression.settings import STRATA
-from ..runs import finished_record
+from ..runs import finished_record, load_tree
 from ..tables import write_table
 from .summaries import Labelled, cluster_table, group_table, profile_table
 
@@ -87,15 +85,8 @@ def load_expressions(folder: str | Path) -> xr.DataTree:
     """Read a finished run back as `analyse_expressions` returned it."""
     folder = Path(folder)
     files = finished_record(folder, "expressions")["files"]
-    result = _load(folder / "result.nc")
+    result = load_tree(folder / "result.nc")
     for stratum in STRATA:
         if (name := f"posterior/{stratum}.nc") in files:
-            result[f"posterior/{stratum}"] = _load(folder / name)
+            result[f"posterior/{stratum}"] = load_tree(folder / name)
     return result
-
-
-def _load(path: Path) -> xr.DataTree:
-    try:
-        return xr.load_datatree(io.BytesIO(path.read_bytes()), engine="h5netcdf")
-    except (OSError, ValueError):
-        raise InputError(f"{path} is missing or damaged.") from None

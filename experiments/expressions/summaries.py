@@ -59,7 +59,7 @@ def profile_table(labelled: Labelled, rng: np.random.Generator) -> pd.DataFrame:
     person, people = pd.factorize(labelled.windows.person.values, sort=True)
     total, tables = len(labelled.clusters), []
     counts = _count(labelled.positions, person, len(people), total)
-    for index, name in enumerate(people):
+    for index in range(len(people)):
         own = labelled.draws[:, person == index]
         drawn = np.stack([np.bincount(draw, minlength=total) for draw in own])
         shares = rng.gamma(drawn + PRIOR_WINDOWS / total)

@@ -161,9 +161,14 @@ def _components(draws: dict[str, np.ndarray], matching: Matching, shadow_probabi
 
 
 def _canonical(matching: Matching, components: xr.Dataset, values: np.ndarray) -> tuple[Matching, np.ndarray]:
-    """Order the clusters by size and orient them. Also returns which are the most probable cluster of any window."""
+    """Order the clusters by size and orient them, and return which of them to report.
+
+    A cluster is reported if some window is more likely in it than not. The others are places where matching has
+    gathered the small clusters that come and go from draw to draw.
+    """
     weights = membership(components, values)
-    best = weights.sum(1).argmax(1)
+    surest = weights.sum(1).max(0)
+    best = np.where((surest > 0.5) | (surest == surest.max()), weights.sum(1), -1).argmax(1)
     sizes = np.bincount(best, minlength=weights.shape[-1])
     means = ((weights[:, 0] - weights[:, 1]) * np.eye(len(sizes))[best]).T @ values
     reverse = means[np.arange(len(means)), np.abs(means).argmax(1)] < 0

@@ -11,7 +11,9 @@ class ConjugateMean(dist.MultivariateNormal):
 
     pytree_data_fields = ("centre", "covariance", "beta")
 
-    def __init__(self, centre: Float[Array, " dim"], covariance: Float[Array, "cluster dim dim"], beta: ArrayLike):
+    def __init__(
+        self, centre: Float[Array, " dim"], covariance: Float[Array, "cluster dim dim"], beta: ArrayLike
+    ) -> None:
         self.centre, self.covariance, self.beta = centre, covariance, beta
         super().__init__(centre, covariance / beta)
 

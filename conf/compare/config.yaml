@@ -1,0 +1,3 @@
+defaults: [shigusa, _self_]
+
+_target_: shigusa.experiments.comparison.compare.compare_runs

@@ -1,0 +1,104 @@
+"""One table and one plot for several runs: settings, convergence, predictive score, findings and agreement."""
+
+import itertools
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.metrics import adjusted_rand_score
+
+from ...features.errors import InputError
+from ..reports.comparison import comparison_figure, write_report
+from ..runs import open_run
+from ..tables import write_table
+from .reading import Summary, find_runs, summarise
+
+log = logging.getLogger(__name__)
+
+
+def compare_runs(*folders: str | Path, output: str | Path | None = None, overwrite: bool = False) -> xr.Dataset:
+    """Compare run folders, or all the jobs of sweep folders.
+
+    Along `run`: the settings that differ (named in the attribute `settings`), the status, convergence, the LOO
+    `elpd`, and the findings. Runs with the same `data` number observed the same values, and only those are ranked
+    against each other. `agreement(run, other)` is the adjusted Rand index within strata, or the share of time
+    given the same regime.
+    """
+    runs = find_runs(tuple(map(Path, folders)))
+    settings = {"runs": [folder.resolve() for folder in runs.values()]}
+    with open_run(output, "compare", settings, overwrite=overwrite) as run:
+        summaries = [summarise(name, folder) for name, folder in runs.items()]
+        if len({summary.command for summary in summaries}) > 1:
+            raise InputError("These folders hold both expressions and conversation runs. Compare one kind at a time.")
+        if all(summary.labels is None for summary in summaries):
+            causes = "".join(f"\n  {s.name}: {s.figures['error'] or s.figures['status']}" for s in summaries)
+            raise InputError(f"None of the runs has finished.{causes}")
+        index = pd.Index(list(runs), name="run")
+        varied = _varied(summaries, index)
+        figures = pd.DataFrame([summary.figures for summary in summaries], index)
+        rows = pd.concat([varied, figures.loc[:, :"error"], _ranks(summaries, index), figures.iloc[:, 2:]], axis=1)
+        agreement = pd.DataFrame(np.nan, index, index.rename("other"))
+        for first, second in itertools.combinations_with_replacement(summaries, 2):
+            agreement.loc[first.name, second.name] = agreement.loc[second.name, first.name] = _agree(first, second)
+        result = xr.Dataset.from_dataframe(rows).assign(agreement=agreement)
+        result.attrs = {"command": summaries[0].command, "settings": list(varied)}
+        shown = [*varied, "status", "converged", "rhat", "elpd", "elpd_diff", "elpd_diff_se", "rank"]
+        log.info("%s", rows[shown].round(2).astype(object).fillna("").to_string())
+        if rows["data"].nunique() > 1:
+            log.warning("The runs' observed data differ, so predictive scores are not ranked across different data.")
+        if run.files:
+            write_table(rows.reset_index(), run.files / "compare.csv")
+            write_table(agreement.reset_index(), run.files / "agreement.csv")
+            comparison_figure(result).savefig(run.files / "compare.png")
+            write_report(result, run.files / "report.html", settings)
+    return result
+
+
+def _varied(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
+    """The settings on which the runs differ, as text."""
+    settings = pd.DataFrame([{key: str(value) for key, value in s.settings.items()} for s in summaries], index)
+    # A job that was refused before it began has only its overrides, which say nothing about the other settings.
+    complete = settings[settings["overrides"].isna()] if "overrides" in settings else settings
+    return settings[[key for key in settings if key == "overrides" or complete[key].nunique(dropna=False) > 1]].fillna(
+        ""
+    )
+
+
+def _ranks(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
+    groups: list[list[Summary]] = []
+    for summary in summaries:
+        if summary.pointwise_elpd is not None:
+            group = next((group for group in groups if _same_data(group[0], summary)), None)
+            groups.append([summary]) if group is None else group.append(summary)
+    ranks = pd.DataFrame(np.nan, index, ["data", "rank", "elpd_diff", "elpd_diff_se"])
+    for number, group in enumerate(groups, 1):
+        group.sort(key=lambda summary: -summary.figures["elpd"])
+        pointwise = np.array([summary.pointwise_elpd for summary in group])
+        ranks.loc[[summary.name for summary in group], "data"] = number
+        for rank, (summary, gap) in enumerate(zip(group, pointwise - pointwise[0], strict=True), 1):
+            if len(group) > 1:
+                errors = [np.sqrt(len(gap)) * gap.std(), *(s.figures["elpd_mcse"] for s in (group[0], summary))]
+                ranks.loc[summary.name, "rank":] = [rank, gap.sum(), np.linalg.norm(errors) if rank > 1 else 0]
+    return ranks
+
+
+def _same_data(first: Summary, second: Summary) -> bool:
+    """Equal but for the rounding that another machine's linear algebra brings."""
+    shapes = [[np.shape(array) for array in (*s.observed, s.pointwise_elpd)] for s in (first, second)]
+    pairs = zip(first.observed, second.observed, strict=True)
+    return shapes[0] == shapes[1] and all(np.allclose(a, b, atol=1e-3, equal_nan=True) for a, b in pairs)
+
+
+def _agree(first: Summary, second: Summary) -> float:
+    """Agreement on what both runs labelled. NaN unless they analysed the same input."""
+    if first.labels is None or second.labels is None or first.settings["input"] != second.settings["input"]:
+        return np.nan
+    if first.command == "conversation":
+        return float((first.labels == second.labels.reindex(first.labels.index, method="nearest")).mean())
+    shared = pd.concat(
+        [labels[~labels.index.duplicated()] for labels in (first.labels, second.labels)], axis=1, join="inner"
+    )
+    indices = [len(rows) * adjusted_rand_score(*rows.to_numpy().T) for _, rows in shared.groupby("stratum")]
+    return sum(indices) / len(shared) if len(shared) else np.nan

@@ -1,0 +1,126 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import xarray as xr
+import yaml
+from small_study import MCMC, OVERRIDES, SETTINGS, SHIGUSA, shigusa
+
+from shigusa.experiments.cli import COMMANDS
+from shigusa.experiments.comparison.compare import compare_runs
+from shigusa.experiments.expressions.analyse import analyse_expressions
+from shigusa.experiments.expressions.results import load_expressions
+from shigusa.inference.settings import Mcmc
+
+
+def same_draws(first, second):
+    xr.testing.assert_equal(*(load_expressions(folder)["posterior"] for folder in (first, second)))
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys; from shigusa.experiments import cli; print({'hydra', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+    assert all(name in shigusa("--help").stdout for name in COMMANDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_prints_its_resolved_settings(command, name):
+    status, printed = command(name, "--cfg", "job")
+    assert status == 0 and yaml.safe_load(printed)["overwrite"] is False and "${" not in printed
+
+
+@pytest.mark.parametrize(
+    ("override", "named"),
+    [
+        ("prior.alhpa=2", "alhpa"),
+        ("+prior.alhpa=2", "prior.alhpa is not a setting"),
+        ("+sed=2", "sed is not a setting"),
+        ("+features.following.nope=1", "nope"),
+        ("prior.alpha=-1", "prior.alpha"),
+        ("prior.alpha=.nan", "prior.alpha"),
+        ("prior.clusters=1000", "prior.clusters"),
+        ("mcmc.chains=0", "mcmc.chains"),
+        ("seed=first", "seed"),
+        ("prior=nope", "prior/nope"),
+        ("prior=lkj sampler=paper", "'correlation'"),
+    ],
+)
+def test_a_bad_setting_is_named_before_the_input_is_read(command, override, named):
+    status, printed = command("expressions", "missing.mp4", *override.split())
+    assert status == 1 and named in printed and "Traceback" not in printed and "missing.mp4" not in printed
+
+
+def test_bad_input_gives_one_line(command, tmp_path):
+    (tmp_path / "empty").mkdir()
+    status, printed = command("expressions", "empty")
+    assert status == 1 and printed.count("\n") == 1 and "empty" in printed
+
+
+def test_an_option_that_a_packaged_one_would_hide_is_refused(command, tmp_path):
+    (tmp_path / "conf" / "prior").mkdir(parents=True)
+    (tmp_path / "conf" / "prior" / "paper.yaml").write_text("alpha: 5")
+    status, printed = command("expressions", "x", "--config-dir", "conf")
+    assert status == 2 and "name of a packaged option" in printed
+
+
+def test_a_killed_run_resumes_to_identical_draws(study, command, tmp_path):
+    arguments = ["expressions", str(study), *OVERRIDES, "mcmc.draws=1500", "mcmc.checkpoint_s=0", "-o"]
+    with subprocess.Popen([SHIGUSA, *arguments, "killed"], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None and not list(tmp_path.glob("killed/.checkpoints/*/*/draws-*")):
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL and not (tmp_path / "killed" / "windows.csv").exists()
+    saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("killed/.checkpoints/*/*/state.npz")}
+    assert saved
+    assert command(*arguments, "killed")[0] == command(*arguments, "whole")[0] == 0
+    same_draws("killed", "whole")
+
+
+def test_a_finished_run_extends_without_sampling_again(finished, study, tmp_path):
+    folder = shutil.copytree(finished[0], tmp_path / "extended")
+    early = {path: path.stat().st_mtime_ns for path in folder.rglob("draws-*")}
+    for output in (folder, tmp_path / "whole"):
+        analyse_expressions(study, **SETTINGS | {"mcmc": Mcmc(**MCMC | {"draws": 137})}, output=output)
+    same_draws(folder, tmp_path / "whole")
+    assert early and all(path.stat().st_mtime_ns == written for path, written in early.items())
+
+
+def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, study, command):
+    sweep = Path("掃引 [1], {x}'s=")
+    status, _ = command("expressions", study, *OVERRIDES, "-m", "prior.alpha=0.1,-1,10.0", "-o", sweep)
+    assert status == 1
+    assert [json.loads((sweep / job / "run.json").read_text())["status"] for job in "012"] == [
+        "finished",
+        "failed",
+        "finished",
+    ]
+    same_draws(sweep / "0", finished[0])  # the command line and the function share their defaults
+    assert command("compare", sweep, "-o", "compared")[0] == 0
+    rows = pd.read_csv("compared/compare.csv")
+    assert list(rows["prior.alpha"].fillna(0)) == [0.1, 0, 10] and sorted(rows["rank"].dropna()) == [1, 2]
+    assert rows.n_clusters_medium[2] > rows.n_clusters_medium[0] and "prior.alpha" in rows.error[1]
+    assert Path("compared/compare.png").exists() and "did not finish" in Path("compared/report.html").read_text()
+
+    assert command("expressions", study, *OVERRIDES, "features.smoothing_s=0.3", "-o", "other")[0] == 0
+    compared = compare_runs(sweep / "0", "other", output="apart")
+    assert compared["rank"].isnull().all() and list(compared["data"]) == [1, 2]
+    assert float(compared["agreement"][0, 0]) == 1 and 0 < float(compared["agreement"][0, 1]) <= 1
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_slurm"])
+def test_a_launcher_gives_the_local_results(finished, study, tmp_path, launcher):
+    if launcher == "submitit_slurm" and "SLURM_CONF" not in os.environ:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("start Slurm with .ci/slurm, and set SLURM_CONF")
+    done = shigusa(
+        "expressions", study, *OVERRIDES, "-m", "seed=0,1", f"hydra/launcher={launcher}", "-o", "sweep", cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    same_draws(tmp_path / "sweep" / "0", finished[0])
+    assert load_expressions(tmp_path / "sweep" / "1")["windows"].sizes == finished[1]["windows"].sizes
