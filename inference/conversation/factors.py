@@ -1,0 +1,102 @@
+"""The model's density as arrays over time: what each step's data say about the floor and the gaze."""
+
+import math
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float, Int
+
+from ...models.conversation.meeting import Meeting
+from ...models.conversation.model import Sites, aims
+from ...models.conversation.seating import seat_of_target
+from ...models.conversation.settings import Model
+from ...models.conversation.transitions import transition_tables
+from .hmm import delayed
+
+
+class Transitions(NamedTuple):
+    floor: Float[Array, "floor floor"]
+    gaze: Float[Array, "floor person target target"]
+    speech: Float[Array, "floor person 6"]
+    """By `speech_events`."""
+
+
+class HeadDensities(NamedTuple):
+    """The density of each step's yaw for each thing that the head may have done; 1 for a turn where yaw is missing."""
+
+    turn: Float[Array, "step person aim"]
+    hold: Float[Array, "step person 1"]
+    turn_chance: Float[Array, "step person 1"]
+    """If the gaze stays where it is."""
+
+
+class HeadEvidence(NamedTuple):
+    """The likelihood of each step's yaw and gaze label."""
+
+    stay: Float[Array, "step person target"]
+    """If the target is that of the step before."""
+    shift: Float[Array, "step person target"]
+
+
+def transitions(model: Model, people: int, sites: Sites) -> Transitions:
+    floor, gaze, speech = (table.probabilities(sites) for table in transition_tables(model, people))
+    constants = jnp.broadcast_to(jnp.array([0.5, 1.0]), (len(floor), people, 2))
+    return Transitions(floor, gaze, jnp.concatenate([speech.reshape(len(floor), people, 4), constants], -1))
+
+
+def speech_events(model: Model, meeting: Meeting) -> Int[Array, "step person"]:
+    """Return 2 * spoke + speaks; 4 for the coin toss after a gap; 5 where speech is unknown."""
+    speaks = jnp.asarray(meeting.speaking)
+    spoke = delayed(speaks, 0) if model.speech_memory else 0
+    return jnp.where(jnp.isnan(speaks), 5, jnp.where(jnp.isnan(spoke), 4, 2 * spoke + speaks)).astype(jnp.int32)
+
+
+def speech_evidence(tables: Transitions, events: Int[Array, "step person"]) -> Float[Array, "step floor"]:
+    return tables.speech.transpose(1, 2, 0)[np.arange(events.shape[1]), events].prod(1)
+
+
+def last_gaze(gaze: Int[Array, "step person"]) -> Int[Array, "step person"]:
+    return delayed(gaze, np.arange(gaze.shape[1]))
+
+
+def last_yaw(model: Model, yaw: Float[Array, "step person"]) -> Float[Array, "step person"]:
+    """Return the yaw that each step's yaw depends on, and NaN where it depends on none."""
+    return delayed(yaw, jnp.nan) if model.head_turns else jnp.full_like(yaw, jnp.nan)
+
+
+def head_densities(model: Model, sites: Sites, meeting: Meeting) -> HeadDensities | None:
+    if meeting.yaw_deg is None:
+        return None
+    yaw, last = jnp.asarray(meeting.yaw_deg)[..., None], last_yaw(model, jnp.asarray(meeting.yaw_deg))[..., None]
+    afresh, (mean, sd), hold, chance = jnp.isnan(yaw - last), aims(model, sites), 0.0, 1.0
+    if model.head_turns:
+        mean += jnp.where(afresh, 0, sites["head_lag"][:, None] * (last - mean))
+        hold, chance = _gaussian(yaw - last, sites["head_tremor_deg"][:, None]), sites["head_turn"][:, None]
+    turn = jnp.where(jnp.isnan(yaw), 1.0, _gaussian(yaw - mean, sd))
+    return HeadDensities(turn, jnp.where(afresh, 0.0, hold), jnp.where(afresh, 1.0, chance))
+
+
+def _gaussian(residual: Array, sd: Array) -> Array:
+    # The bound, e^-350 in double precision, keeps a wild yaw from ruling out every path that the labels leave.
+    exponent = jnp.maximum(-0.5 * (residual * (1 / sd)) ** 2, float(np.log(jnp.finfo(sd.dtype).tiny)) / 2)
+    return jnp.exp(exponent) * (1 / (sd * math.sqrt(2 * math.pi)))
+
+
+def head_evidence(sites: Sites, meeting: Meeting, densities: HeadDensities | None) -> HeadEvidence:
+    label, people = jnp.asarray(meeting.gaze_label)[..., None], meeting.people
+    allowed = ((label < 0) | (label == np.arange(people))).astype(float)
+    if densities is None:
+        return HeadEvidence(allowed, allowed)
+    by_seat, hold, chance = densities
+    if "away_weights" in sites:
+        away = (by_seat[..., people - 1 :] * sites["away_weights"]).sum(-1, keepdims=True)
+        by_seat = jnp.concatenate([by_seat[..., : people - 1], away], -1)
+    shift = by_seat[:, np.arange(people)[:, None], seat_of_target(people)]
+    return HeadEvidence(allowed * (chance * shift + (1 - chance) * hold), allowed * shift)
+
+
+def by_move(stay: Float[Array, "*batch target"], shift: Float[Array, "*batch target"]) -> Array:
+    """Return the evidence for each (previous target, target)."""
+    return jnp.where(np.eye(stay.shape[-1], dtype=bool), stay[..., None, :], shift[..., None, :])

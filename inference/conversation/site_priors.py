@@ -1,0 +1,104 @@
+"""Reads the priors from the model's trace, and decides which block updates each site."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpyro.distributions as dist
+from jax import Array
+from numpyro import handlers
+from numpyro.distributions import constraints
+from numpyro.distributions.transforms import biject_to
+
+from ...models.conversation.distributions import ScaledInverseChi
+from ...models.conversation.model import Sites, sample_parameters
+from ...models.conversation.priors import SitePriors
+from ...models.conversation.settings import Model
+
+type Trace = Mapping[str, Mapping[str, Any]]
+
+LOCATIONS = ("yaw_offset_deg", "yaw_gain", "yaw_mean_deg")
+"""These are drawn together, so they are conjugate only if all of them are."""
+FAMILY: dict[str, type[dist.Distribution]] = {
+    **dict.fromkeys(("floor_change", "floor_next", "gaze_change", "gaze_next"), dist.Beta),
+    **dict.fromkeys(("speech_change", "speech_share", "head_turn"), dist.Beta),
+    **dict.fromkeys((*LOCATIONS, "head_lag"), dist.Normal),
+    **dict.fromkeys(("yaw_sd_deg", "head_tremor_deg"), ScaledInverseChi),
+    "away_weights": dist.Dirichlet,
+}
+
+
+def parameter_trace(model: Model, people: int, priors: SitePriors, sites: Sites | None = None) -> Trace:
+    """Return the sample sites of the model's parameters at `sites`, and at a central value for any others."""
+    given = sites or {}
+
+    def value(site: Mapping[str, Any]) -> Array | None:
+        if site["type"] != "sample" or site["is_observed"]:
+            return None
+        return given[site["name"]] if site["name"] in given else _central_value(site)
+
+    traced = handlers.trace(handlers.substitute(sample_parameters, substitute_fn=value)).get_trace(
+        model, people, priors
+    )
+    return {name: site for name, site in traced.items() if site["type"] == "sample"}
+
+
+def element_prior(site: Mapping[str, Any]) -> Any:
+    """Return the prior of one element of a site; for `yaw_mean_deg`, of its distance from where it is expected."""
+    prior = site["fn"].base_dist if type(site["fn"]) is dist.Independent else site["fn"]
+    if site["name"] == "yaw_mean_deg" and type(prior) is dist.TransformedDistribution and len(prior.transforms) == 1:
+        prior = prior.base_dist
+    return prior.base_dist if type(prior) is dist.ExpandedDistribution else prior
+
+
+def conjugate_priors(trace: Trace) -> dict[str, Any]:
+    """Return the element prior of each site that has a Gibbs update. Metropolis takes the other latent sites."""
+    priors = {name: element_prior(site) for name, site in trace.items() if name in FAMILY}
+    refused = {name for name, prior in priors.items() if type(prior) is not FAMILY[name]}
+    refused |= set(LOCATIONS) if refused & set(LOCATIONS) else set()
+    return {name: prior for name, prior in priors.items() if name not in refused}
+
+
+def check_priors(model: Model, people: int, priors: SitePriors) -> None:
+    """Raise a ValueError that names the first site whose prior neither Gibbs nor Metropolis can honour."""
+    for name, site in parameter_trace(model, people, priors).items():
+        if site["is_observed"]:
+            continue
+        allowed = FAMILY[name].support if name in FAMILY else constraints.real
+        to_support = biject_to(site["fn"].support)
+        shape = to_support.inverse_shape(site["fn"].shape())
+        if not all(jnp.all(allowed(to_support(jnp.full(shape, far)))) for far in (-20.0, 20.0)):
+            raise ValueError(f"The prior of {name} allows values outside its range, {allowed}.")
+        try:
+            density = site["fn"].log_prob(site["value"])
+        except NotImplementedError:
+            raise ValueError(f"The prior of {name} has no log density.") from None
+        if not jnp.isfinite(density).all():
+            raise ValueError(f"The log density of {name} is not finite at the centre of its prior.")
+
+
+def log_priors(trace: Trace) -> dict[str, Array]:
+    return {name: site["fn"].log_prob(site["value"]).sum() for name, site in trace.items()}
+
+
+def _central_value(site: Mapping[str, Any]) -> Array:
+    """A draw would do, but each sampler takes a second to compile, and a vague prior's draw is a poor start."""
+    prior = element_prior(site)
+    if prior.support.is_discrete:
+        raise ValueError(f"No block can update {site['name']}, which is discrete. Sum it out, as a mixture does.")
+    if type(prior) is ScaledInverseChi:
+        value = prior.scale
+    elif type(prior) in (dist.Beta, dist.Dirichlet):
+        value = prior.mean
+    elif type(prior) in (dist.Normal, dist.StudentT):
+        value = prior.loc
+        if site["name"] == "yaw_mean_deg":
+            value = site["fn"].base_dist.transforms[0](value)
+    else:
+        try:
+            to_support = biject_to(site["fn"].support)
+            value = to_support(jnp.median(to_support.inv(site["fn"].sample(jax.random.key(0), (15,))), axis=0))
+        except NotImplementedError:
+            raise ValueError(f"The prior of {site['name']} cannot be sampled. Give it a proper one.") from None
+    return jnp.broadcast_to(jnp.asarray(value, float), site["fn"].shape())

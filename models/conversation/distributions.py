@@ -1,0 +1,29 @@
+"""The conjugate prior of a Gaussian's standard deviation, which NumPyro has only for the variance."""
+
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+import numpyro.distributions as dist
+from jax import Array
+from jax.typing import ArrayLike
+from numpyro.distributions import constraints
+
+
+class ScaledInverseChi(dist.Distribution):
+    """What `df` residuals with a root mean square of `scale` say about their standard deviation."""
+
+    arg_constraints: ClassVar[dict[str, Any]] = {"df": constraints.positive, "scale": constraints.positive}  # pyright: ignore[reportIncompatibleVariableOverride]
+    support = constraints.positive
+
+    def __init__(self, df: ArrayLike, scale: ArrayLike) -> None:
+        self.df, self.scale = jnp.broadcast_arrays(df, scale)
+        super().__init__(self.df.shape)
+
+    def _variance(self) -> dist.InverseGamma:
+        return dist.InverseGamma(self.df / 2, self.df * self.scale**2 / 2)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        return jnp.sqrt(self._variance().sample(key, sample_shape))
+
+    def log_prob(self, value: Any, intermediates: Any = None) -> Array:
+        return self._variance().log_prob(value**2) + jnp.log(2 * value)
