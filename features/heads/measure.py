@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from scipy.spatial.transform import Rotation
-from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..video.decode import probe
-from ..video.follow import follow_faces
+from ..video.follow import follow_faces, single_threaded
 from ..video.identity import Person, covered, principal, unsureness
 from ..video.settings import Following
 from .geometry import Camera, angles_of
@@ -25,7 +24,7 @@ _SHAPE_VIEWS, _FORWARD_VIEWS = 12, 100
 def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -> xr.Dataset:
     """What `track_heads` returns, uncached."""
     following = Following(smallest_face=settings.smallest_face, predictor=settings.predictor)
-    followed = follow_faces(path, following, count)
+    followed = follow_faces(path, following, count, both_ways=True)
     people = principal(followed.people) if count is None else sorted(followed.people[:count], key=lambda p: p.x)
     if count and len(people) < count:
         raise InputError(f"{path} shows {len(people)} face(s), fewer than the {count} people who should be in it.")
@@ -47,7 +46,7 @@ def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -
 
     size = len(followed.times_s), len(people)
     rotations, faces = np.full((*size, 3, 3), np.nan, np.float32), np.full((*size, 3), np.nan, np.float32)
-    with threadpool_limits(1, "blas"):  # the matrices are so small that threads only spin
+    with single_threaded():
         for number, stretch in stretches(path, followed, people, camera):
             for index, pose in trackers[number].track(stretch).items():
                 at = stretch.start + index, number

@@ -1,12 +1,16 @@
 """Following every face in a video from frame to frame, with the detector run only when it is needed."""
 
+import contextlib
 import itertools
 import math
 from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ..errors import InputError
@@ -14,7 +18,7 @@ from .cuts import CutFinder
 from .decode import Frame, frames, probe
 from .identity import Person, link_people
 from .settings import MAX_FACES, Following
-from .sighting import DETECTOR_WINDOW, Place, face_score, load_predictor, read_face, scan
+from .sighting import DETECTOR_WINDOW, FaceReader, Place, scan
 from .tracklet import Tracklet
 
 _SMALLEST_PIXELS = 30  # below this a face has no usable landmarks, however far it is enlarged
@@ -26,7 +30,8 @@ _RESUME_S = 1.0  # within this time, a face that looks as it did is the same fac
 _OPENING_S = 2.0  # when the number of faces is unknown, the search is keen for this long
 _OVERLAP = 0.5  # face widths
 # Pixels that whole-picture searches may examine per second of video.
-_SEARCH_RATE, _WATCH_RATE = 600_000, 100_000
+_KEEN_RATE, _WATCH_RATE = 600_000, 100_000
+_KEEN_S = 0.4  # the longest wait for a quick search while someone is missing
 _HISTORY_FRAMES, _HISTORY_BYTES = 64, 2**27
 
 
@@ -39,16 +44,21 @@ class Followed(NamedTuple):
     notes: list[str]
 
 
-def follow_faces(path: str | Path, settings: Following, wanted: int | None) -> Followed:
-    """Follow the faces in a video. The search is keen while fewer than `wanted` are in view; None wants them all."""
+def follow_faces(path: str | Path, settings: Following, wanted: int | None, both_ways: bool = False) -> Followed:
+    """Follow the faces in a video. The search is keen while fewer than `wanted` are in view; None wants them all.
+
+    `both_ways` is `FaceReader`'s.
+    """
     info = probe(path)
-    follower = _Follower(settings, wanted, info.width, info.height)
+    follower = _Follower(FaceReader(settings.predictor, both_ways), settings, wanted, info.width, info.height)
     finder = CutFinder()
     total = round(info.duration_s * info.rate) or None
-    for index, frame in enumerate(tqdm(frames(path), f"Faces in {Path(path).name}", total, leave=False, disable=None)):
-        follower.step(index, frame, finder.add(*frame))
+    progress = tqdm(frames(path), f"Faces in {Path(path).name}", total, leave=False, disable=None)
+    with single_threaded():
+        for index, frame in enumerate(progress):
+            follower.step(index, frame, finder.add(*frame))
     times_s, cuts = np.array(finder.times_s), finder.cuts()
-    people = link_people(follower.tracklets, times_s, cuts)
+    people = link_people(follower.tracklets, cuts)
     if not people:
         raise InputError(
             f"No face was found in {path}. Faces under {follower.smallest:.0f} pixels wide were not looked for."
@@ -59,9 +69,21 @@ def follow_faces(path: str | Path, settings: Following, wanted: int | None) -> F
     return Followed(times_s, cuts, people, notes)
 
 
+@contextlib.contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keep OpenCV and BLAS on the caller's thread. On work this small, their threads only wait for the decoder's."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
 class _Follower:
-    def __init__(self, settings: Following, wanted: int | None, width: int, height: int) -> None:
-        self.predictor, self.min_score, self.wanted = load_predictor(settings.predictor), settings.min_score, wanted
+    def __init__(self, reader: FaceReader, settings: Following, wanted: int | None, width: int, height: int) -> None:
+        self.reader, self.min_score, self.wanted = reader, settings.min_score, wanted
         self.area = width * height
         self.smallest = max(settings.smallest_face * min(width, height), _SMALLEST_PIXELS)
         self.coarse = max(_COARSE_FACE * min(width, height), self.smallest)
@@ -69,19 +91,19 @@ class _Follower:
         self.active: list[Tracklet] = []
         self.lost: list[Tracklet] = []
         self.history: deque[tuple[int, Frame]] = deque(maxlen=min(_HISTORY_FRAMES, _HISTORY_BYTES // self.area))
-        self.searched_s = {False: -math.inf, True: -math.inf}  # when the last quick and thorough searches ran
-        self.rolls = {thorough: itertools.cycle(_ROLLS) for thorough in self.searched_s}
+        self.quick_s = self.thorough_s = -math.inf  # when each search of the whole picture last ran
+        self.quick_rolls, self.thorough_rolls = itertools.cycle(_ROLLS), itertools.cycle((0.0, *_ROLLS))
+        self.most_seen = 0
         self.first_s, self.cut_s = math.inf, -math.inf
 
     def step(self, index: int, frame: Frame, after_cut: bool) -> None:
         self.first_s = min(self.first_s, frame.time_s)
         if after_cut:
             self.history.clear()
-            self.cut_s = frame.time_s
-            self.searched_s[False] = min(self.searched_s[False], frame.time_s - 0.25)
+            self.cut_s, self.quick_s, self.most_seen = frame.time_s, -math.inf, 0
         before, self.active = self.active, []
         for tracklet in before:
-            kept = not after_cut and tracklet.extend(index, frame, tracklet.place, self.predictor, self.min_score)
+            kept = not after_cut and tracklet.extend(index, frame, tracklet.place, self.reader, self.min_score)
             # Of two boxes that have run onto one face, the newcomer is no more to be trusted than the other.
             rivals = [other for other in self.active if other.place.distance(tracklet.place) < _OVERLAP]
             if kept and not rivals:
@@ -89,7 +111,7 @@ class _Follower:
             else:
                 self.active = [other for other in self.active if not (kept and other in rivals)]
                 self.lost += [tracklet, *rivals] if kept else [tracklet]
-        self.lost = [t for t in self.lost if frame.time_s - t.last_s < _LINGER_S][-MAX_FACES:]
+        self.lost = [t for t in self.lost if frame.time_s - t.last.time_s < _LINGER_S][-MAX_FACES:]
         for tracklet in reversed(self.lost[:]):
             self._look_near(tracklet, index, frame)
         self._search(index, frame)
@@ -111,41 +133,50 @@ class _Follower:
 
     def _search(self, index: int, frame: Frame) -> None:
         """Search the whole picture when that is due. Dearer searches are due less often."""
-        for thorough in (False, True):
-            opening = self.wanted is None and not thorough and frame.time_s - self.first_s < _OPENING_S
-            short = opening or len(self.active) < (self.wanted or 1)
-            if thorough and not short and self.wanted is not None:
-                continue
-            known = [0.7 * tracklet.place.size for tracklet in self.active or self.tracklets[-1:]]
-            smallest = self.smallest if thorough else max(min([self.coarse, *known]), self.smallest)
-            pixels = self.area * (DETECTOR_WINDOW / smallest) ** 2
-            interval_s = max(pixels / _SEARCH_RATE, 0.25) if short else max(pixels / _WATCH_RATE, 1.0)
-            if not thorough and short:
-                interval_s = min(interval_s, 0.4)
-            if frame.time_s - self.searched_s[thorough] >= interval_s:
-                self.searched_s[thorough] = frame.time_s
-                for place in scan(frame.image, smallest, next(self.rolls[thorough]) if short else 0.0):
-                    self._adopt(place, index, frame)
+        # The quick search looks for large faces, and for those about as large as the ones already seen.
+        known = [0.7 * tracklet.place.size for tracklet in self.active or self.tracklets[-1:]]
+        smallest = max(min([self.coarse, *known]), self.smallest)
+        opening = self.wanted is None and frame.time_s - self.first_s < _OPENING_S
+        keen = opening or len(self.active) < (self.wanted or 1)
+        interval_s = self._interval_s(smallest, keen)
+        if frame.time_s - self.quick_s >= (min(interval_s, _KEEN_S) if keen else interval_s):
+            self.quick_s = frame.time_s
+            for place in scan(frame.image, smallest, next(self.quick_rolls) if keen else 0.0):
+                self._adopt(place, index, frame)
+
+        # The thorough search is for small faces. It is keen only until everyone has been seen in this shot.
+        self.most_seen = max(self.most_seen, len(self.active))
+        keen = self.most_seen < (self.wanted or 1)
+        if self.wanted and len(self.active) >= self.wanted:
+            self.thorough_s = frame.time_s
+        elif frame.time_s - self.thorough_s >= self._interval_s(self.smallest, keen):
+            self.thorough_s = frame.time_s
+            for place in scan(frame.image, self.smallest, next(self.thorough_rolls) if keen else 0.0):
+                self._adopt(place, index, frame)
+
+    def _interval_s(self, smallest: float, keen: bool) -> float:
+        pixels = self.area * (DETECTOR_WINDOW / smallest) ** 2
+        return max(pixels / _KEEN_RATE, 0.25) if keen else max(pixels / _WATCH_RATE, 1.0)
 
     def _adopt(self, place: Place, index: int, frame: Frame) -> None:
         """Start to follow a detection, if it is a face and a new one."""
         if self._taken(place) or len(self.active) >= MAX_FACES:
             return
-        sighting = read_face(frame.image, place, self.predictor)
-        score = face_score(sighting)
-        if score < self.min_score + _START_MARGIN or self._taken(sighting.place):
+        sighting = self.reader.read(frame.image, place)
+        check = self.reader.check(sighting)
+        if check.score < self.min_score + _START_MARGIN or self._taken(sighting.place):
             return
         near = [tracklet for tracklet in self.lost if tracklet.place.distance(sighting.place) < _OVERLAP]
         self.lost = [tracklet for tracklet in self.lost if tracklet not in near]
         for old in near:
-            recent = max(self.cut_s, frame.time_s - _RESUME_S) <= old.last_s < frame.time_s
-            if recent and old.extend(index, frame, sighting.place, self.predictor, self.min_score):
+            recent = max(self.cut_s, frame.time_s - _RESUME_S) <= old.last.time_s < frame.time_s
+            if recent and old.extend(index, frame, sighting.place, self.reader, self.min_score):
                 self.active.append(old)
                 return
-        tracklet = Tracklet(index, frame, sighting, score)
+        tracklet = Tracklet(index, frame, sighting, check)
         # Going back stops where an earlier tracklet held this place, so that no frame of a face is read twice.
         held = [t.indices[-1] for t in self.tracklets[-64:] if t.place.distance(sighting.place) < 2 * _OVERLAP]
         since = max((last for last in held if last < index), default=-1)
-        tracklet.precede([item for item in reversed(self.history) if item[0] > since], self.predictor, self.min_score)
+        tracklet.precede([item for item in reversed(self.history) if item[0] > since], self.reader, self.min_score)
         self.tracklets.append(tracklet)
         self.active.append(tracklet)

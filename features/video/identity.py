@@ -12,6 +12,8 @@ from .tracklet import Tracklet
 # Distances between dlib's descriptors, below which two tracklets are one person. In grey pictures one person's
 # frames lie 0.1 to 0.5 apart, and different people 0.6 to 1.
 _SAME_PERSON = 0.58
+_SAME_PICTURE = 0.2  # asked of a face that is further away than anyone could have moved
+_TOP_SPEED = 6.0  # face widths a second
 _SAME_SEAT_BONUS = 0.08  # no cut, and back where the other was lost
 _POOR_PORTRAIT_BONUS = 0.15  # the same, when one was only ever seen turned away or half covered
 _USUAL_DOUBT = 0.006  # face widths, for a plain frontal face
@@ -31,9 +33,9 @@ class Person(NamedTuple):
     prominence: float
 
 
-def link_people(tracklets: list[Tracklet], times_s: np.ndarray, cuts: np.ndarray) -> list[Person]:
+def link_people(tracklets: list[Tracklet], cuts: np.ndarray) -> list[Person]:
     """The people in a video, the most prominent first. Brief, faint tracklets are false alarms and are dropped."""
-    real = [t for t in tracklets if t.portrait_score > 0.8 or times_s[t.indices[-1]] - times_s[t.indices[0]] > 0.3]
+    real = [t for t in tracklets if t.portrait_score > 0.8 or t.last.time_s - t.first.time_s > 0.3]
     shots = np.cumsum(cuts)
     descriptors: dict[Tracklet, np.ndarray] = {}
 
@@ -45,11 +47,14 @@ def link_people(tracklets: list[Tracklet], times_s: np.ndarray, cuts: np.ndarray
     def excess(group: _Group, tracklet: Tracklet) -> float:
         """Negative if the tracklet may continue the group, and lowest for the likeliest group."""
         last = group.tracklets[-1]
-        same_seat = last.place.distance(tracklet.first_place) < 1
+        apart = last.place.distance(tracklet.first.place)
+        same_seat, same_shot = apart < 1, shots[last.indices[-1]] == shots[tracklet.indices[0]]
         if last.indices[-1] >= tracklet.indices[0] + _SHARED_FRAMES * same_seat:
             return np.inf
         allowed = _SAME_PERSON
-        if same_seat and shots[last.indices[-1]] == shots[tracklet.indices[0]]:
+        if same_shot and apart > 0.5 + _TOP_SPEED * abs(tracklet.first.time_s - last.last.time_s):
+            allowed = _SAME_PICTURE
+        elif same_shot and same_seat:
             poor = min(tracklet.portrait_score, group.best[0].portrait_score) < 1
             allowed += _POOR_PORTRAIT_BONUS if poor else _SAME_SEAT_BONUS
         distance = min(float(np.linalg.norm(descriptor(tracklet) - descriptor(known))) for known in group.best)
@@ -99,4 +104,4 @@ def _person(tracklets: list[Tracklet]) -> Person:
     points, scores, doubts = (np.concatenate(part)[first] for part in parts)
     x, _, size, _ = np.median([place_of(face) for face in points[:: len(points) // 100 + 1]], axis=0)
     still = max(tracklet.liveliness for tracklet in tracklets) < _PHOTOGRAPH
-    return Person(indices, points, scores, doubts, x, size, len(indices) * size * (0.15 if still else 1))
+    return Person(indices, points, scores, doubts, x, size, len(indices) * size**0.5 * (0.15 if still else 1))

@@ -14,7 +14,9 @@ import numpy as np
 from ..errors import InputError
 
 DETECTOR_WINDOW = 76  # the width in pixels of the smallest face that dlib's detector sees
-_CHIP, _CHIP_FACE = 320, 192  # dlib rounds landmarks to pixels, so they are read on a face of this width
+_CHIP_FACE, _MARGIN = 160, 48
+_CHIP = _CHIP_FACE + 2 * _MARGIN
+_HELD_BOX = 0.04  # face widths. A box that stays still while the face nearly does adds no jitter of its own
 _MIRRORED = np.r_[
     16:-1:-1, 26:16:-1, 27:31, 35:30:-1, 45:41:-1, 47, 46, 39:35:-1, 41, 40, 54:47:-1, 59:54:-1, 64:59:-1, 67:64:-1
 ]
@@ -35,6 +37,9 @@ class Place(NamedTuple):
         shift = math.hypot(self.x - other.x, self.y - other.y) * 2 / (self.size + other.size)
         return math.hypot(shift, 0.5 * math.log(self.size / other.size))
 
+    def is_within(self, reach: float, other: "Place") -> bool:
+        return self.distance(other) < reach and abs(self.roll - other.roll) < 2 * reach
+
     def window(self, side: int, face_width: float) -> np.ndarray:
         """The affine map to the picture from an upright square of `side` pixels in which the box is `face_width`."""
         cos, sin = (self.size / face_width * f(self.roll) for f in (math.cos, math.sin))
@@ -45,15 +50,25 @@ class Place(NamedTuple):
 class Sighting(NamedTuple):
     """A face as read in one frame.
 
-    `doubt` is how far two readings of the landmarks lie apart, in face widths. `chip` is an upright picture of
-    the face, and `look` a thumbnail of unit length, so that the product of two looks is their correlation.
+    `chip` is an upright picture of it, and `readings` are landmarks in that picture. `look` is a thumbnail of unit
+    length, so that the product of two looks is their correlation.
     """
 
     points: np.ndarray
-    doubt: float
     place: Place
     chip: np.ndarray
+    readings: list[np.ndarray]
     look: np.ndarray
+
+
+class Check(NamedTuple):
+    """The detector's score (about 2 for a plain face, -1 for none), and the doubt of the landmarks.
+
+    The doubt is how far the readings of the chip and of its mirror image lie apart, in face widths.
+    """
+
+    score: float
+    doubt: float
 
 
 def place_of(points: np.ndarray) -> Place:
@@ -93,46 +108,62 @@ def scan(image: np.ndarray, smallest: float, roll: float = 0.0, around: Place | 
     return [Place(x, y, box.width() / zoom, roll) for (x, y), box in zip(centres, boxes, strict=True)]
 
 
-def read_face(image: np.ndarray, place: Place, predictor: Any) -> Sighting:
-    """Read landmarks near a place, moving the box after the face until it fits."""
-    sighting = _read_once(image, place, predictor)
-    for _ in range(3):
-        if place.distance(sighting.place) < 0.05 and abs(place.roll - sighting.place.roll) < 0.12:
-            break
-        place = sighting.place
-        sighting = _read_once(image, place, predictor)
-    return sighting
+class FaceReader:
+    """Reads landmarks on an upright chip of the face, and checks them.
 
+    With `both_ways`, each reading is averaged with that of the mirror image. That costs twice as much, and
+    removes dlib's slight bias to one side.
+    """
 
-def _read_once(image: np.ndarray, place: Place, predictor: Any) -> Sighting:
-    window = place.window(_CHIP, _CHIP_FACE)
-    chip = cut_out(image, window, _CHIP, _CHIP)
-    low = (_CHIP - _CHIP_FACE) // 2
-    high = low + _CHIP_FACE
-    small = cv2.resize(chip[low:high, low:high], (24, 24), interpolation=cv2.INTER_AREA).astype(np.float32)
-    mean, spread = (value.item() for value in cv2.meanStdDev(small[3:-3, 4:-4]))
-    # The predictor compares differences of brightness with fixed thresholds, which a dim face never reaches.
-    gain = min(max(30 / max(spread, 1e-3), 1.0), 12.0)
-    chip = cv2.addWeighted(chip, gain, chip, 0, (128 - gain * mean) * min(gain - 1, 1.0))
-    # The mirror image is a second, nearly independent reading: the mean jitters less and favours neither side.
-    box = _dlib.rectangle(low, low, high - 1, high - 1)
-    plain, mirrored = (
-        np.array([(point.x, point.y) for point in predictor(view, box).parts()]) for view in (chip, cv2.flip(chip, 1))
-    )
-    mirrored = mirrored[_MIRRORED] * (-1, 1) + (_CHIP - 1, 0)
-    points = (plain + mirrored) / 2 @ window[:, :2].T + window[:, 2]
-    doubt = math.sqrt(np.square(plain - mirrored)[17:].sum() / 51) / _CHIP_FACE  # the jaw line is always vague
-    look = (small - cv2.GaussianBlur(small, (0, 0), 4)).ravel()
-    return Sighting(points, doubt, place_of(points), chip, look / (np.linalg.norm(look) + 1e-3))
+    def __init__(self, predictor: str | None, both_ways: bool) -> None:
+        self.predictor, self.both_ways = load_predictor(predictor), both_ways
 
+    def read(self, image: np.ndarray, place: Place) -> Sighting:
+        """Read the landmarks near a place, moving the box after the face until it fits."""
+        sighting = self._read_once(image, place)
+        for _ in range(3):
+            if place.is_within(2 * _HELD_BOX, sighting.place):
+                break
+            place = sighting.place
+            sighting = self._read_once(image, place)
+        return sighting
 
-def face_score(sighting: Sighting) -> float:
-    """The detector's score for the chip alone: above 0 for a plain face, near -1 for anything else."""
-    view = cv2.resize(sighting.chip[20:-20, 20:-20], (112, 112), interpolation=cv2.INTER_AREA)
-    score = max(_detector().run(view, 0, -1.0)[1], default=-1.0)
-    if score < 1:  # the detector is not symmetric, and a doubtful face should fare the same turned either way
-        score = max([score, *_detector().run(cv2.flip(view, 1), 0, -1.0)[1]])
-    return score
+    def check(self, sighting: Sighting) -> Check:
+        """Run the detector on the chip alone, and read its mirror image."""
+        view = cv2.resize(sighting.chip[11:-11, 11:-11], (112, 112), interpolation=cv2.INTER_AREA)
+        score = max(_detector().run(view, 0, -1.0)[1], default=-1.0)
+        if score < 0.6:  # the detector is not symmetric, and a doubtful face should fare the same turned either way
+            score = max([score, *_detector().run(cv2.flip(view, 1), 0, -1.0)[1]])
+        plain, mirrored = sighting.readings if self.both_ways else (*sighting.readings, self._mirrored(sighting.chip))
+        return Check(score, math.sqrt(np.square(plain - mirrored)[17:].sum() / 51) / _CHIP_FACE)  # jaws are vague
+
+    def _read_once(self, image: np.ndarray, place: Place) -> Sighting:
+        window = place.window(_CHIP, _CHIP_FACE)
+        # The predictor reads single pixels, so it shakes with their noise.
+        chip = cv2.GaussianBlur(cut_out(image, window, _CHIP, _CHIP), (5, 5), 1.0)
+        inset = _MARGIN + _CHIP_FACE // 6
+        mean, spread = (value.item() for value in cv2.meanStdDev(chip[inset:-inset, inset:-inset]))
+        # It compares their differences with fixed thresholds, which a dim face never reaches.
+        gain = min(max(32 / max(spread, 1e-3), 1.0), 12.0)
+        chip = cv2.addWeighted(chip, gain, chip, 0, (128 - gain * mean) * min(gain - 1, 1.0))
+        readings = [self._predict(chip), *([self._mirrored(chip)] if self.both_ways else [])]
+        local = np.mean(readings, axis=0)
+        points = local @ window[:, :2].T + window[:, 2]
+        fitted = place_of(points)
+        aligned = cut_out(chip, place_of(local).window(80, 80), 80, 80)
+        small = cv2.resize(aligned, (20, 20), interpolation=cv2.INTER_AREA).astype(np.float32)
+        look = (small - cv2.GaussianBlur(small, (0, 0), 3.3)).ravel()
+        look /= np.linalg.norm(look) + 1e-3
+        return Sighting(points, place if place.is_within(_HELD_BOX, fitted) else fitted, chip, readings, look)
+
+    def _predict(self, chip: np.ndarray) -> np.ndarray:
+        """dlib rounds landmarks to whole pixels, so it is given the chip at twice the size."""
+        box = _dlib.rectangle(2 * _MARGIN, 2 * _MARGIN, 2 * (_CHIP - _MARGIN) - 1, 2 * (_CHIP - _MARGIN) - 1)
+        parts = self.predictor(cv2.resize(chip, None, fx=2, fy=2), box).parts()
+        return (np.array([(point.x, point.y) for point in parts]) - 0.5) / 2
+
+    def _mirrored(self, chip: np.ndarray) -> np.ndarray:
+        return self._predict(cv2.flip(chip, 1))[_MIRRORED] * (-1, 1) + (_CHIP - 1, 0)
 
 
 def portrait_of(image: np.ndarray, points: np.ndarray) -> np.ndarray:

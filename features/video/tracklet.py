@@ -1,53 +1,68 @@
 """A stretch of frames over which one face was followed, with no doubt that it stayed the same face."""
 
 from array import array
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from .decode import Frame
-from .sighting import Place, Sighting, face_score, portrait_of, read_face
+from .sighting import Check, FaceReader, Place, Sighting, portrait_of
 
 _SAME_LOOK = 0.8  # successive frames of one face correlate above this; two people's faces stay below it
-_UNCHANGED_LOOK = 0.93  # a face this like the one that the detector last saw needs no new check
-_CHECK_EVERY_S = 0.5
-_ROW = 2 + 68 * 2
+_UNCHANGED_LOOK = 0.9  # a face this like the one that was last checked needs no new check
+_CHECK_EVERY_S = 0.4
+_SOUND_MARGIN, _SOUND_DOUBT = 0.5, 0.01  # a face that scores less than this above the limit, or doubts more, is watched
+_ROW = len(Check._fields) + 68 * 2
+
+
+class _Moment(NamedTuple):
+    time_s: float
+    place: Place
+    look: np.ndarray
 
 
 class Tracklet:
     """The sightings of one face, and its best portrait for telling later whose it is."""
 
-    def __init__(self, index: int, frame: Frame, sighting: Sighting, score: float) -> None:
+    def __init__(self, index: int, frame: Frame, sighting: Sighting, check: Check) -> None:
         self.indices, self._rows = array("i"), array("f")
-        self.portrait, self.portrait_score = portrait_of(frame.image, sighting.points), score
-        self.first_place = sighting.place
-        self._first_look = sighting.look
+        self.portrait, self.portrait_score = portrait_of(frame.image, sighting.points), check.score
+        self.first = self.last = self._checked = _Moment(frame.time_s, sighting.place, sighting.look)
         self.liveliness = 0.0  # the furthest its look strayed from the first: near 0 for a photograph
-        self._note_check(frame, sighting, score)
-        self._append(index, frame, sighting)
+        self._check = check
+        self._append(index, sighting)
 
-    def extend(self, index: int, frame: Frame, place: Place, predictor: Any, min_score: float) -> bool:
+    @property
+    def place(self) -> Place:
+        return self.last.place
+
+    def extend(self, index: int, frame: Frame, place: Place, reader: FaceReader, min_score: float) -> bool:
         """Add the frame if this same face is still seen near the place."""
-        sighting = read_face(frame.image, place, predictor)
-        if sighting.look @ self._look < _SAME_LOOK:
+        sighting = reader.read(frame.image, place)
+        if sighting.look @ self.last.look < _SAME_LOOK:
             return False
-        changed = sighting.look @ self._checked_look < _UNCHANGED_LOOK
-        if changed or self._score < min_score + 0.5 or abs(frame.time_s - self._checked_s) > _CHECK_EVERY_S:
-            score = face_score(sighting)
-            if score < min_score:
+        now = _Moment(frame.time_s, sighting.place, sighting.look)
+        sound = self._check.score > min_score + _SOUND_MARGIN and self._check.doubt < _SOUND_DOUBT
+        unchanged = now.look @ self._checked.look > _UNCHANGED_LOOK
+        if not (sound and unchanged and abs(now.time_s - self._checked.time_s) < _CHECK_EVERY_S):
+            check = reader.check(sighting)
+            if check.score < min_score:
                 return False
-            self._note_check(frame, sighting, score)
-        self._append(index, frame, sighting)
+            self._checked, self._check = now, check
+            if check.score > self.portrait_score + 0.1:
+                self.portrait, self.portrait_score = portrait_of(frame.image, sighting.points), check.score
+        self.last = now
+        self._append(index, sighting)
         return True
 
-    def precede(self, earlier: list[tuple[int, Frame]], predictor: Any, min_score: float) -> None:
+    def precede(self, earlier: list[tuple[int, Frame]], reader: FaceReader, min_score: float) -> None:
         """Follow a face that has just been found back through earlier frames, given latest first."""
-        state = self.place, self.last_s, self._look, self._checked_look, self._checked_s, self._score
+        present = self.last, self._checked, self._check
         for index, frame in earlier:
-            if not self.extend(index, frame, self.place, predictor, min_score):
+            if not self.extend(index, frame, self.place, reader, min_score):
                 break
-        self.first_place = self.place
-        self.place, self.last_s, self._look, self._checked_look, self._checked_s, self._score = state
+        self.first = self.last
+        self.last, self._checked, self._check = present
         self.indices.reverse()
         self._rows = array("f", np.frombuffer(self._rows, np.float32).reshape(-1, _ROW)[::-1].tobytes())
 
@@ -56,14 +71,8 @@ class Tracklet:
         rows, self._rows = np.frombuffer(self._rows, np.float32).reshape(-1, _ROW), array("f")
         return rows[:, 2:].reshape(-1, 68, 2), rows[:, 0], rows[:, 1]
 
-    def _note_check(self, frame: Frame, sighting: Sighting, score: float) -> None:
-        self._checked_look, self._checked_s, self._score = sighting.look, frame.time_s, score
-        if score > self.portrait_score + 0.1:
-            self.portrait, self.portrait_score = portrait_of(frame.image, sighting.points), score
-
-    def _append(self, index: int, frame: Frame, sighting: Sighting) -> None:
-        self.place, self.last_s, self._look = sighting.place, frame.time_s, sighting.look
-        self.liveliness = max(self.liveliness, 1 - float(sighting.look @ self._first_look))
+    def _append(self, index: int, sighting: Sighting) -> None:
+        self.liveliness = max(self.liveliness, 1 - float(sighting.look @ self.first.look))
         self.indices.append(index)
-        self._rows.extend((self._score, sighting.doubt))
+        self._rows.extend(self._check)
         self._rows.frombytes(sighting.points.astype(np.float32).tobytes())
