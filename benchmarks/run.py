@@ -33,9 +33,8 @@ if __name__ == "__main__":
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)}")
     parser.add_argument("--quick", action="store_true", help="too short for good figures, but shows that all runs")
     arguments = parser.parse_args()
-    print(
-        f"{platform.platform()}, {os.cpu_count()} cores\n\n| case | shigusa | peer | its figure | unit | ratio |\n{'|---' * 6}|"
-    )
+    print(f"{platform.platform()}, {os.cpu_count()} cores\n")
+    print(f"| case | shigusa | peer | its figure | unit | ratio |\n{'|---' * 6}|")
     for area in arguments.areas or AREAS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             show(pool.submit(measure, area, arguments.quick).result())

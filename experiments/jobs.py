@@ -6,6 +6,7 @@ import inspect
 import logging
 import os
 import sys
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
@@ -91,8 +92,9 @@ def _function(config: DictConfig) -> Callable[..., Any]:
         if key not in parameters or parameters[key].kind != inspect.Parameter.KEYWORD_ONLY or key == "output":
             raise InputError(f"{key} is not a setting of this command. --cfg job lists them.")
         try:
-            strict = pydantic.ConfigDict(arbitrary_types_allowed=True)
-            pydantic.TypeAdapter(tuple[parameters[key].annotation], config=strict).validate_python([value])
+            # Inside a list, because a pydantic model may not be given a configuration of its own.
+            expected = types.GenericAlias(list, parameters[key].annotation)
+            pydantic.TypeAdapter(expected, config={"arbitrary_types_allowed": True}).validate_python([value])
         except pydantic.ValidationError as error:
             raise InputError(f"{key}={value}: {error.errors()[0]['msg']}.") from None
     return functools.partial(function, **settings)

@@ -11,7 +11,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe, headers too."""
     table = table.rename(columns=_as_text)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map({value: _as_text(value) for value in table[name].unique()})
+        table[name] = table[name].map(_as_text)
     table.to_csv(path, index=False, float_format="%.8g", lineterminator="\n")
 
 

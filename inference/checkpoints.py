@@ -72,8 +72,9 @@ class Checkpoint:
 
 
 def _is_key(leaf: jax.Array) -> bool:
-    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+    return jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def _restore(stored: np.ndarray, like: jax.Array) -> jax.Array:
-    return jax.random.wrap_key_data(stored, impl=jax.random.key_impl(like)) if _is_key(like) else jax.device_put(stored)
+    array = jax.device_put(stored)
+    return jax.random.wrap_key_data(array, impl=jax.random.key_impl(like)) if _is_key(like) else array

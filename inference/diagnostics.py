@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from arviz_stats.base import array_stats
+from arviz_stats.base.array import array_stats
 
 MAX_RHAT = 1.05
 MIN_ESS = 100
@@ -54,4 +54,4 @@ def _figures(values: np.ndarray) -> Iterator[tuple[float, float]]:
         if np.ptp(series) > 1e-9 * np.abs(series).max():
             with np.errstate(divide="ignore", invalid="ignore"):
                 rhat, ess = array_stats.rhat(series) if chains > 1 else np.nan, array_stats.ess(series, method="bulk")
-            yield float(rhat), float(ess)
+            yield np.asarray(rhat).item(), np.asarray(ess).item()

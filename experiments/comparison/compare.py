@@ -3,6 +3,7 @@
 import itertools
 import logging
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ def compare_runs(*folders: str | Path, output: str | Path | None = None, overwri
         result.attrs = {"command": summaries[0].command, "settings": list(varied)}
         shown = [*varied, "status", "converged", "rhat", "elpd", "elpd_diff", "elpd_diff_se", "rank"]
         log.info("%s", rows[shown].round(2).astype(object).fillna("").to_string())
-        if rows["data"].nunique() > 1:
+        if rows.data.max() > 1:
             log.warning("The runs' observed data differ, so predictive scores are not ranked across different data.")
         if run.files:
             write_table(rows.reset_index(), run.files / "compare.csv")
@@ -58,7 +59,7 @@ def compare_runs(*folders: str | Path, output: str | Path | None = None, overwri
 
 def _varied(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
     """The settings on which the runs differ, as text."""
-    settings = pd.DataFrame([{key: str(value) for key, value in s.settings.items()} for s in summaries], index)
+    settings: Any = pd.DataFrame([{key: str(value) for key, value in s.settings.items()} for s in summaries], index)
     # A job that was refused before it began has only its overrides, which say nothing about the other settings.
     complete = settings[settings["overrides"].isna()] if "overrides" in settings else settings
     return settings[[key for key in settings if key == "overrides" or complete[key].nunique(dropna=False) > 1]].fillna(
@@ -69,7 +70,7 @@ def _varied(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
 def _ranks(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
     groups: list[list[Summary]] = []
     for summary in summaries:
-        if summary.pointwise_elpd is not None:
+        if summary.labels is not None:
             group = next((group for group in groups if _same_data(group[0], summary)), None)
             groups.append([summary]) if group is None else group.append(summary)
     ranks = pd.DataFrame(np.nan, index, ["data", "rank", "elpd_diff", "elpd_diff_se"])
@@ -86,7 +87,7 @@ def _ranks(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
 
 def _same_data(first: Summary, second: Summary) -> bool:
     """Equal but for the rounding that another machine's linear algebra brings."""
-    shapes = [[np.shape(array) for array in (*s.observed, s.pointwise_elpd)] for s in (first, second)]
+    shapes = [[array.shape for array in (*s.observed, s.pointwise_elpd)] for s in (first, second)]
     pairs = zip(first.observed, second.observed, strict=True)
     return shapes[0] == shapes[1] and all(np.allclose(a, b, atol=1e-3, equal_nan=True) for a, b in pairs)
 
@@ -98,7 +99,7 @@ def _agree(first: Summary, second: Summary) -> float:
     if first.command == "conversation":
         return float((first.labels == second.labels.reindex(first.labels.index, method="nearest")).mean())
     shared = pd.concat(
-        [labels[~labels.index.duplicated()] for labels in (first.labels, second.labels)], axis=1, join="inner"
+        [labels.loc[~labels.index.duplicated()] for labels in (first.labels, second.labels)], axis=1, join="inner"
     )
     indices = [len(rows) * adjusted_rand_score(*rows.to_numpy().T) for _, rows in shared.groupby("stratum")]
     return sum(indices) / len(shared) if len(shared) else np.nan

@@ -1,14 +1,14 @@
 """What a comparison needs from one run folder."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from arviz_stats import loo
+from arviz_stats.loo import loo
 from scipy.special import logsumexp
 
 from ...features.errors import InputError
@@ -22,8 +22,8 @@ class Summary(NamedTuple):
     settings: dict[str, Any]
     """By dotted key."""
     figures: dict[str, Any]
-    observed: list[np.ndarray] = []  # noqa: RUF012
-    pointwise_elpd: np.ndarray | None = None
+    observed: Sequence[np.ndarray] = ()
+    pointwise_elpd: np.ndarray = np.empty(0)
     labels: pd.Series | None = None
     """Each window's cluster or each frame's regime, indexed by what identifies it in another run."""
 
@@ -50,7 +50,7 @@ def summarise(name: str, folder: Path) -> Summary:
         return Summary(name, record["command"], settings, figures)
     trees, findings, labels = (_expressions if record["command"] == "expressions" else _conversation)(folder)
     with warnings.catch_warnings(action="ignore"):  # high Pareto k is reported in the table instead
-        scores = [loo(tree, pointwise=True, reff=_efficiency(tree)) for tree in trees]
+        scores: list[Any] = [loo(tree, pointwise=True, reff=_efficiency(tree)) for tree in trees]
     elpd, unreliable = (
         np.concatenate([np.ravel(values) for values in group])
         for group in ([score.elpd_i for score in scores], [score.pareto_k > score.good_k for score in scores])
@@ -71,17 +71,17 @@ def summarise(name: str, folder: Path) -> Summary:
 def _expressions(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd.Series]:
     result = load_expressions(folder)
     trees, clusters, windows = result["posterior"].children, table(result, "clusters"), table(result, "windows")
-    findings = {f"n_clusters_{name}": float(tree["posterior"]["n_clusters"].mean()) for name, tree in trees.items()}
+    findings = {f"n_clusters_{name}": tree["posterior"]["n_clusters"].values.mean() for name, tree in trees.items()}
     findings |= {"reported_clusters": len(clusters)}
     for name, rows in [("all", clusters), *clusters.groupby("stratum", sort=False)]:
         findings |= {f"mean_entropy_{name}": rows.entropy.mean(), f"median_entropy_{name}": rows.entropy.median()}
     windows["start_s"] = windows["start_s"].round(3)
-    return list(trees.values()), findings, windows.set_index(["file", "person", "start_s", "stratum"])["cluster"]
+    return list(trees.values()), findings, windows.set_index(["file", "person", "start_s", "stratum"]).cluster
 
 
 def _conversation(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd.Series]:
     tree = load_tree(folder / "posterior.nc")
-    shares = tree["posterior"]["regime_share"].mean(["chain", "draw"]).to_series()
+    shares: Any = tree["posterior"]["regime_share"].mean(["chain", "draw"]).to_series()
     findings = {f"share_{kind}": share for kind, share in shares.groupby(lambda name: name.split(":")[0]).sum().items()}
     regimes = tree["marginals"]["regime"].idxmax("regime").to_series()
     return [tree], findings, regimes

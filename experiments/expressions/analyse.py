@@ -77,7 +77,7 @@ def analyse_expressions(
 
 
 def _findings(result: xr.DataTree) -> str:
-    entropy = table(result, "clusters")["entropy"]
+    entropy = table(result, "clusters").entropy
     text = f"{len(entropy)} clusters. "
     if entropy.notna().any():
         text += f"Entropy index: mean {entropy.mean():.2f}, median {entropy.median():.2f} (1 is shared by all). "

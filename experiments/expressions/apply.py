@@ -48,7 +48,7 @@ def apply_expressions(
             passed = np.stack([(totals < rng.random((len(totals), 1))).sum(1) for _ in range(SUMMARY_DRAWS)])
             draws[stratum] = (passed + 1) % (counts[stratum] + 1)
         result = assemble(label_windows(windows, labels, draws, counts), basis, {}, seed)
-        log.info("The mean probability of a window's cluster is %.2f.", float(result["windows"]["probability"].mean()))
+        log.info("The mean probability of a window's cluster is %.2f.", result["windows"]["probability"].values.mean())
         if new.files:
             save(result, new.files)
     return result

@@ -1,5 +1,6 @@
 """The report and the figure of `shigusa compare`."""
 
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,7 @@ def comparison_figure(result: xr.Dataset) -> Figure:
 
 
 def write_report(result: xr.Dataset, path: str | Path, settings: Mapping[str, Any]) -> Path:
-    runs = result.drop_dims("other").to_dataframe()
+    runs: Any = result.drop_dims("other").to_dataframe()
     finished = runs[runs["status"] == "finished"]
     names = dict(zip(runs.index, _names(result), strict=True))
     return write_page(
@@ -68,13 +69,12 @@ def write_report(result: xr.Dataset, path: str | Path, settings: Mapping[str, An
 
 
 def _names(result: xr.Dataset) -> list[str]:
-    """Each run's name, with its first few differing settings."""
-    keys = result.attrs["settings"][:3]
-    values = [[f"{key}={Path(value).name}" if value else "" for value in result[key].values] for key in keys]
-    return [
-        " ".join(filter(None, parts))
-        for parts in zip([f"{run}:" for run in result["run"].values], *values, strict=True)
-    ]
+    """Each run's name, with as many of its differing settings as fit beside an axis."""
+    names = [[f"{Path(run).name}:"] for run in result["run"].values]
+    for key in result.attrs["settings"]:
+        for parts, value in zip(names, result[key].values, strict=True):
+            parts += [f"{key}={Path(value).name}"] if value else []
+    return [textwrap.shorten(" ".join(parts), 60, placeholder=" …") for parts in names]
 
 
 def _findings(result: xr.Dataset) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ The run's own windows and new ones go through the same function, so applying a r
 
 import numpy as np
 import xarray as xr
-from jax import enable_x64, jit, lax
+from jax import device_put, enable_x64, jit, lax
 from jax import numpy as jnp
 from jaxtyping import Array, Float
 
@@ -34,8 +34,8 @@ def classify(components: xr.Dataset, scores: np.ndarray) -> xr.Dataset:
 
 
 def stored_components(components: xr.Dataset) -> Components:
-    factors = components["scale_tril"].to_numpy().astype(float)
-    return Components(components["weights"].to_numpy(), components["mean"].to_numpy(), factors @ factors.mT)
+    weights, means, factors = (components[name].to_numpy().astype(float) for name in ("weights", "mean", "scale_tril"))
+    return Components(*device_put((weights, means, factors @ factors.mT)))
 
 
 @jit

@@ -32,7 +32,7 @@ class Clusters(NamedTuple):
     inverse: Float[Array, "cluster dim+1 dim+1"]
     weights: Float[Array, "pair cluster"]
     """`inverse` again, laid out so that one product scores every cluster."""
-    count: Int[Array, " cluster"]
+    counts: Int[Array, " cluster"]
     log_det: Float[Array, " cluster"]
     offset: Float[Array, " cluster"]
     power: Float[Array, " cluster"]
@@ -61,7 +61,7 @@ def collapsed_scan(
         solved = point @ take(clusters.inverse, k)
         ratio = 1 + change * solved @ point
         inverse = put(clusters.inverse, k, take(clusters.inverse, k) - jnp.outer(change / ratio * solved, solved))
-        count, log_det = take(clusters.count, k) + change, take(clusters.log_det, k) + jnp.log(ratio)
+        count, log_det = take(clusters.counts, k) + change, take(clusters.log_det, k) + jnp.log(ratio)
         values = (count, log_det, *predictive(take(hyper.alpha, k), count, log_det))
         weights = put(clusters.weights, k, quadratic_weights(take(inverse, k)), axis=1)
         return Clusters(inverse, weights, *(put(old, k, new) for old, new in zip(clusters[2:], values, strict=True)))
@@ -75,12 +75,12 @@ def collapsed_scan(
         even, odd = take(direct, k) - take(linear, k), (1 - 2 * side) * take(linear, k)
         rest, cross = 1 - even - odd, even - 2 * take(clusters.weights[-1], k)
         log_rest, log_sign = jnp.log(jnp.float32(rest)), take(hyper.log_sign, side)
-        count, log_det = take(clusters.count, k) - 1, take(clusters.log_det, k) + log_rest
+        count, log_det = take(clusters.counts, k) - 1, take(clusters.log_det, k) + log_rest
         offset, power = predictive(take(hyper.alpha, k), count, log_det)
         current = offset + power * log_rest + log_sign
         reverse = take(hyper.log_sign, 1 - side) - log_sign
         reverse -= power * jnp.log(jnp.float32(rest * (1 + even - odd) + cross**2))
-        offsets = jnp.where(clusters.count < largest, clusters.offset, -np.inf)
+        offsets = jnp.where(clusters.counts < largest, clusters.offset, -np.inf)
         weights = [
             _bounded_exp(offsets + jnp.float32(prior - current) - clusters.power * jnp.log(jnp.float32(ratio)))
             for prior, ratio in zip(hyper.log_sign, (1 + direct, 1 + direct - 2 * linear), strict=True)
@@ -107,7 +107,7 @@ def collapsed_scan(
             moved = lax.cond(threshold > 0, move, lambda: (clusters, labels))
             return *moved, put(densities, window, current + jnp.log(whole))
 
-        return lax.cond(take(clusters.count, lax.rem(label, total)) <= largest, redraw, lambda: state)
+        return lax.cond(take(clusters.counts, lax.rem(label, total)) <= largest, redraw, lambda: state)
 
     cholesky = jnp.linalg.cholesky(hyper.scatter + sums)
     root, count, log_det = invert(cholesky), jnp.rint(sums[:, -1, -1]).astype(jnp.int32), log_determinant(cholesky)

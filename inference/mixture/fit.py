@@ -2,6 +2,7 @@
 
 import functools
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -30,7 +31,7 @@ def check_prior(prior: Prior, sampler: Sampler = Sampler()) -> None:
     """Refuse a prior that the sampler cannot honour, before there are any data."""
     with jax.enable_x64():
         try:
-            check(functools.partial(shadow_mixture, prior, np.ones((2, 3))), sampler)
+            check(functools.partial(shadow_mixture, prior, jax.device_put(np.ones((2, 3)))), sampler)
         except (TypeError, ValueError) as error:
             raise SamplerError(f"prior: {str(error).splitlines()[0]}") from error
 
@@ -118,8 +119,8 @@ def fit_mixture(
     return tree
 
 
-def _record(state: State, *model_args: object) -> dict[str, Array]:
-    sites = run(functools.partial(shadow_mixture, *model_args), state.z)  # pyright: ignore[reportArgumentType]
+def _record(state: State, *model_args: Any) -> dict[str, Array]:
+    sites = run(functools.partial(shadow_mixture, *model_args), state.z)
     likelihood, parameters = sites["scores"]["fn"], [name for name in state.z if name not in LABELS]
     total = len(likelihood.means)
     return {

@@ -69,7 +69,7 @@ def draw_free_sites(
     state = start(
         position,
         num_warmup=0,
-        step_size=step_size,
+        step_size=step_size,  # pyright: ignore[reportArgumentType]
         inverse_mass_matrix=ravel_pytree(variances)[0],
         adapt_step_size=False,
         adapt_mass_matrix=False,

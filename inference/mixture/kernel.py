@@ -139,7 +139,7 @@ class MixtureGibbs(MCMCKernel):
         return "z"
 
     @property
-    def default_fields(self) -> tuple[str, ...]:
+    def default_fields(self) -> Any:
         return "z", "lp"
 
     def init(self, rng_key: Array, num_warmup: int, init_params: Any, model_args: Any, model_kwargs: Any) -> State:
@@ -153,7 +153,7 @@ class MixtureGibbs(MCMCKernel):
         # Not vmap, which would make every chain take both sides of each branch in a scan.
         return jax.lax.map(advance, state) if state.lp.ndim else advance(state)
 
-    def postprocess_fn(self, model_args: Any, model_kwargs: Any) -> Callable[[Sites], Sites]:
+    def postprocess_fn(self, model_args: Any, model_kwargs: Any) -> Any:
         def with_deterministic(z: Sites) -> Sites:
             sites = run(self._bound(model_args, model_kwargs), z)
             return z | {name: site["value"] for name, site in sites.items() if site["type"] == "deterministic"}

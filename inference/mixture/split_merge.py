@@ -25,7 +25,7 @@ class Deals(NamedTuple):
     """One pair's deals. A lane is one cluster in one deal: the pair's first cluster in each, then its second."""
 
     inverse: Float[Array, "dim+1 dim+1 lane"]
-    count: Int[Array, " lane"]
+    counts: Int[Array, " lane"]
     log_det: Float[Array, " lane"]
     log_weight: Float[Array, " deal"]
 
@@ -79,10 +79,10 @@ def _deal(
     solved = (point @ deals.inverse.reshape(len(point), -1)).reshape(len(point), -1)
     direct = 1 + point @ solved
     mirrored = direct - 4 * solved[-1] + 4 * deals.inverse[-1, -1]
-    offset = jnp.float32(look_up(constants, deals.count) - deals.log_det / 2) + jnp.log(
-        jnp.float32(alpha + deals.count)
+    offset = jnp.float32(look_up(constants, deals.counts) - deals.log_det / 2) + jnp.log(
+        jnp.float32(alpha + deals.counts)
     )
-    power = jnp.float32(hyper.nu + deals.count + 1) / 2
+    power = jnp.float32(hyper.nu + deals.counts + 1) / 2
     logs = lax.optimization_barrier([jnp.log(jnp.float32(ratio)) for ratio in (direct, mirrored)])
     sides = [offset + jnp.float32(prior) - power * log for prior, log in zip(hyper.log_sign, logs, strict=True)]
     scores = [half for side in lax.optimization_barrier(sides) for half in jnp.split(side, 2)]
@@ -98,4 +98,4 @@ def _deal(
     solved, scaled = lax.optimization_barrier((solved, solved * joins / jnp.where(shadow, mirrored, direct)))
     log_det = deals.log_det + joins * jnp.where(shadow, logs[1], logs[0])
     log_weight = deals.log_weight + best + jnp.log(totals[-1])
-    return Deals(deals.inverse - scaled[:, None] * solved, deals.count + joins, log_det, log_weight), choice
+    return Deals(deals.inverse - scaled[:, None] * solved, deals.counts + joins, log_det, log_weight), choice

@@ -1,5 +1,7 @@
 """The two distributions that tell a kernel which structure the mixture has."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpyro.distributions as dist
 from jaxtyping import Array, ArrayLike, Float, Int
@@ -21,7 +23,7 @@ class ConjugateMean(dist.MultivariateNormal):
 class SignedNormal(dist.Distribution):
     """Each window is Gaussian about its cluster's mean, or about minus that mean if it is in the shadow."""
 
-    support = constraints.real_vector
+    support: Any = constraints.real_vector
     pytree_data_fields = ("means", "covariances", "cluster", "shadow")
 
     def __init__(

@@ -47,6 +47,6 @@ def shadow_mixture(
         raise ValueError("shadow_mixture needs scores, or a shape to simulate.")
     weights, means, covariances = prior(shape[1])
     with numpyro.plate("window", shape[0]):
-        cluster = numpyro.sample("cluster", dist.Categorical(weights))
-        shadow = numpyro.sample("shadow", dist.Bernoulli(shadow_probability))
+        cluster = numpyro.sample("cluster", dist.CategoricalProbs(weights))
+        shadow = numpyro.sample("shadow", dist.BernoulliProbs(shadow_probability))
         numpyro.sample("scores", SignedNormal(means, covariances, cluster, shadow), obs=scores)
