@@ -6,11 +6,9 @@ per-frame quantities, resumption after a kill, and one compilation shared by all
 
 import dataclasses
 import functools
-import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,11 +22,14 @@ from .checkpoints import Checkpoint, Draws, fingerprint
 from .diagnostics import settled
 from .errors import SamplerError
 from .settings import Mcmc
+from .threads import concurrently, stop_if_cancelled
 
 type Statistic = Callable[..., dict[str, jax.Array]]
 
 SEGMENT = 25
 MAX_AUTOMATIC_BYTES = 500e6
+# NumPyro has one stack of handlers for all threads, so only one may run a model at a time.
+_TRACING = threading.Lock()
 
 
 class Chains(NamedTuple):
@@ -73,21 +74,21 @@ def run_chains(
     only every so many draws of a large record.
     """
     inputs = fingerprint((model_args, seed, mcmc.warmup, mcmc.thin))
-    advance = functools.partial(_advance, kernel, record, average)
+    chains = []
     with jax.enable_x64():
         model_args = jax.device_put(model_args)
-        chains = []
+        start = _compile(_start, kernel, average, mcmc.warmup * mcmc.thin, seed, 0, model_args)
         for number in range(mcmc.chains):
-            carry = _start(kernel, average, mcmc.warmup * mcmc.thin, seed, number, model_args)
+            carry = start(seed, number, model_args)
             store = Checkpoint(checkpoint / f"chain{number}", inputs) if checkpoint else None
             chains.append(_Chain(store, *(store.load(carry) if store else (0, carry, []))))
-        # Zero steps: compiles once here, not once in each thread.
-        advance(chains[0].carry, model_args, 0, mcmc.thin, False)
+        advance = _compile(_advance, kernel, record, average, chains[0].carry, model_args, 0, mcmc.thin, False)
 
     @jax.enable_x64()
     def extend(chain: _Chain, total: int) -> None:
         saved = time.monotonic()
-        while chain.done < total and not stop.is_set():
+        while chain.done < total:
+            stop_if_cancelled()
             kept = chain.done - mcmc.warmup
             count = min(SEGMENT, total - chain.done if kept >= 0 else -kept)
             chain.carry, buffers = advance(chain.carry, model_args, count, mcmc.thin, kept >= 0)
@@ -109,25 +110,25 @@ def run_chains(
     def stacked(name: str) -> np.ndarray:
         return np.stack([np.concatenate([part[name] for part in chain.parts]) for chain in chains])
 
-    stop, done, draws = threading.Event(), max(chain.done for chain in chains) - mcmc.warmup, 0
+    done, draws = max(chain.done for chain in chains) - mcmc.warmup, 0
     if not (lengths := [length for length in mcmc.lengths() if length >= done]):
         raise SamplerError(f"{checkpoint} already holds {done} draws. Set mcmc.draws higher than that to extend it.")
-    with (
-        tqdm(initial=sum(chain.done for chain in chains), desc=label, unit="draw", disable=None, leave=False) as bar,
-        ThreadPoolExecutor(min(mcmc.chains, os.cpu_count() or 1)) as pool,
-    ):
-        try:
-            for draws in lengths:
-                bar.total = mcmc.chains * (mcmc.warmup + draws)
-                for future in as_completed(pool.submit(extend, chain, mcmc.warmup + draws) for chain in chains):
-                    future.result()
-                size = sum(array.nbytes for chain in chains for part in chain.parts for array in part.values())
-                if draws == lengths[-1] or 2 * size > MAX_AUTOMATIC_BYTES or settled(map(stacked, monitor)):
-                    break
-        finally:
-            stop.set()
+    with tqdm(initial=sum(chain.done for chain in chains), desc=label, unit="draw", disable=None, leave=False) as bar:
+        for draws in lengths:
+            bar.total = mcmc.chains * (mcmc.warmup + draws)
+            concurrently(functools.partial(extend, total=mcmc.warmup + draws), chains)
+            size = sum(array.nbytes for chain in chains for part in chain.parts for array in part.values())
+            if draws == lengths[-1] or 2 * size > MAX_AUTOMATIC_BYTES or settled(map(stacked, monitor)):
+                break
     means = jax.tree.map(lambda *sums: np.stack(sums) / draws, *[chain.carry[1] for chain in chains])
     return Chains({name: stacked(name) for name in chains[0].parts[0]}, means)
+
+
+def _compile(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """Compile a jitted function, which then takes only its traced arguments. JAX remembers the result."""
+    with _TRACING:
+        lowered = function.lower(*arguments)
+    return lowered.compile()
 
 
 def _strong[Tree](tree: Tree) -> Tree:

@@ -83,7 +83,10 @@ def _conversation(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd
     tree = load_tree(folder / "posterior.nc")
     shares: Any = tree["posterior"]["regime_share"].mean(["chain", "draw"]).to_series()
     findings = {f"share_{kind}": share for kind, share in shares.groupby(lambda name: name.split(":")[0]).sum().items()}
-    regimes = tree["marginals"]["regime"].idxmax("regime").to_series()
+    if "scores" in tree:
+        scores = tree["scores"].to_dataset().to_dataframe()
+        findings |= scores[scores.person == ""].set_index("measure").value.to_dict()
+    regimes = tree["marginals"]["regime_probability"].idxmax("regime").to_series()
     return [tree], findings, regimes
 
 

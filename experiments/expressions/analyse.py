@@ -14,6 +14,7 @@ from ...inference.mixture.classify import classify
 from ...inference.mixture.fit import check_prior, fit_mixture
 from ...inference.mixture.settings import Sampler
 from ...inference.settings import Mcmc, Seed
+from ...inference.threads import concurrently
 from ...models.mixture.model import Mixture, Prior
 from ...models.mixture.priors import NormalInverseWishart
 from ..reports.expressions import ExpressionReport, write_report
@@ -46,10 +47,11 @@ def analyse_expressions(
     with open_run(output, "expressions", settings, overwrite=overwrite) as run:
         windows = extract_windows(source, features)
         basis = fit_basis(windows, features)
-        posteriors, labels, draws = {}, {}, {}
-        for stratum, scores in project(windows, basis).items():
-            posteriors[stratum] = tree = fit_mixture(
-                scores,
+        scores, labels, draws = project(windows, basis), {}, {}
+
+        def fit(stratum: str) -> xr.DataTree:
+            return fit_mixture(
+                scores[stratum],
                 shadow=features.representation == "lfm" if model.shadow is None else model.shadow,
                 prior=prior,
                 sampler=sampler,
@@ -58,14 +60,17 @@ def analyse_expressions(
                 checkpoint=run.checkpoints / stratum if run.checkpoints else None,
                 label=stratum,
             )
-            found = classify(tree["components"].to_dataset(), tree["observed_data"]["scores"].to_numpy())
-            labels[stratum] = found.assign_coords(window=scores["window"])
-            drawn = tree["labels"]["cluster"].to_numpy().reshape(-1, len(scores))
+
+        # The weakest strata are the largest, so they start first.
+        posteriors = dict(zip(scores, reversed(concurrently(fit, list(reversed(scores)))), strict=True))
+        for stratum, tree in posteriors.items():
+            observed, drawn = tree["observed_data"]["scores"], tree["labels"]["cluster"].to_numpy()
+            found = classify(tree["components"].to_dataset(), observed.to_numpy())
+            labels[stratum] = found.assign_coords(window=observed["window"])
+            drawn = drawn.reshape(-1, len(observed))
             draws[stratum] = drawn[np.linspace(0, len(drawn) - 1, SUMMARY_DRAWS, dtype=int)]
-            sizes = (
-                f"{len(scores):,} windows, {scores.shape[1]} dimensions, {tree['posterior'].sizes['cluster']} clusters"
-            )
-            log.info("%s: %s. %s", stratum, sizes, tree.attrs["verdict"])
+            sizes = *observed.shape, tree["posterior"].sizes["cluster"]
+            log.info("%s (windows: %d, dimensions: %d, clusters: %d). %s", stratum, *sizes, tree.attrs["verdict"])
         counts = {stratum: tree["posterior"].sizes["cluster"] for stratum, tree in posteriors.items()}
         result = assemble(label_windows(windows, labels, draws, counts), basis, posteriors, seed)
         result.attrs["settings"] = json.dumps(describe(settings))
