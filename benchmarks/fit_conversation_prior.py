@@ -29,7 +29,7 @@ from shigusa.models.conversation.settings import Model
 from shigusa.models.conversation.transitions import transition_tables
 
 STEP_S = Model().step_s
-DISCRIMINATION = 0.9
+DISCRIMINATION = 0.5
 """0 is maximum likelihood. At 1 only the prediction of the labels counts, and the values stop describing the data."""
 QUIET_S = 1.5
 """A step this far from any speech or labelled act counts as divergence, which the labels have no name for."""

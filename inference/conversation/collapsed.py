@@ -16,7 +16,7 @@ from ...models.conversation.model import Sites
 from ...models.conversation.priors import SitePriors
 from ...models.conversation.seating import bearings_deg
 from ...models.conversation.settings import Model
-from .factors import HeadDensities, HeadEvidence, Transitions, head_densities, head_evidence
+from .factors import HeadDensities, HeadEvidence, Transitions, head_evidence, turn_densities
 from .paths import FloorPath, filter_gaze
 from .site_priors import LOCATIONS, parameter_trace
 
@@ -42,24 +42,28 @@ def move_means(
 ) -> tuple[Sites, Filtered]:
     """Return the sites after the move, and what follows from them. The gaze must be drawn next."""
     normals = jax.random.normal(key, (meeting.people, model.seats(meeting.people) + 6))
-    proposal = _propose(sites, normals[:, 2:])
-    densities = head_densities(model, proposal, meeting)
-    heads = head_evidence(proposal, meeting, densities)
-    proposed = Filtered(densities, heads, *filter_gaze(tables, heads, floor))
+    # Without the barriers XLA fuses these few numbers into the loops over time, and works them out at every step.
+    proposal = jax.lax.optimization_barrier(_propose(sites, normals[:, 2:]))
+    assert current.densities is not None
+    seats = turn_densities(model, proposal, jnp.asarray(meeting.yaw_deg), slice(model.seats(meeting.people)))
+    heads = head_evidence(meeting, current.densities._replace(seats=seats))
+    beliefs, likelihood = filter_gaze(tables, heads, floor)
 
     def log_prior(values: Sites) -> Float[Array, " person"]:
         trace = parameter_trace(model, meeting.people, priors, values)
         terms = [trace[name]["fn"].base_dist.log_prob(values[name]) for name in LOCATIONS if name in trace]
         return jnp.column_stack(terms).sum(1)
 
-    log_ratio = jnp.log(proposed.likelihood / current.likelihood).sum(0) + log_prior(proposal) - log_prior(sites)
-    accept = log_ratio > -(normals[:, :2] ** 2).sum(1) / 2  # minus an exponential variate
+    log_ratio = jnp.log(likelihood / current.likelihood).sum(0) + log_prior(proposal) - log_prior(sites)
+    exponentials = (normals[:, :2] ** 2).sum(1) / 2
+    accept = jax.lax.optimization_barrier(log_ratio > -exponentials)
 
     def choose(new: Array, old: Array, axis: int = 1) -> Array:
         return jnp.where(accept.reshape(-1, *[1] * (new.ndim - axis - 1)), new, old)
 
     moved = {name: choose(proposal[name], sites[name], 0) for name in LOCATIONS if name in sites}
-    return sites | moved, jax.tree.map(choose, proposed, current)
+    densities = current.densities._replace(seats=choose(seats, current.densities.seats, 0))
+    return sites | moved, Filtered(densities, *jax.tree.map(choose, (heads, beliefs, likelihood), tuple(current[1:])))
 
 
 def _propose(sites: Sites, normals: Float[Array, "person seat+4"]) -> Sites:

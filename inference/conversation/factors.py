@@ -24,12 +24,19 @@ class Transitions(NamedTuple):
 
 
 class HeadDensities(NamedTuple):
-    """The density of each step's yaw for each thing that the head may have done; 1 for a turn where yaw is missing."""
+    """The probability of each step's yaw together with each thing that the head may have done.
 
-    turn: Float[Array, "step person aim"]
-    hold: Float[Array, "step person 1"]
-    turn_chance: Float[Array, "step person 1"]
-    """If the gaze stays where it is."""
+    Time is the last axis because that is the one over which XLA vectorises. A missing yaw has density 1.
+    """
+
+    seats: Float[Array, "person seat step"]
+    """Given a turn to that seat."""
+    away: Float[Array, "person direction step"]
+    """Given a turn away. It has no directions in the paper's model, where "away" is the last seat."""
+    hold: Float[Array, "person step"]
+    """Given that the gaze stays."""
+    turn_chance: Float[Array, "person step"]
+    """Given that the gaze stays."""
 
 
 class HeadEvidence(NamedTuple):
@@ -66,16 +73,28 @@ def last_yaw(model: Model, yaw: Float[Array, "step person"]) -> Float[Array, "st
     return delayed(yaw, jnp.nan) if model.head_turns else jnp.full_like(yaw, jnp.nan)
 
 
+def turn_densities(
+    model: Model, sites: Sites, yaw: Float[Array, "step person"], which: slice
+) -> Float[Array, "person aim step"]:
+    yaw, last = yaw.T[:, None], last_yaw(model, yaw).T[:, None]
+    mean, sd = (array[:, which, None] for array in aims(model, sites))
+    if model.head_turns:
+        mean += jnp.where(jnp.isnan(last), 0, sites["head_lag"][:, None, None] * (last - mean))
+    return jnp.where(jnp.isnan(yaw), 1.0, _gaussian(yaw - mean, sd))
+
+
 def head_densities(model: Model, sites: Sites, meeting: Meeting) -> HeadDensities | None:
     if meeting.yaw_deg is None:
         return None
-    yaw, last = jnp.asarray(meeting.yaw_deg)[..., None], last_yaw(model, jnp.asarray(meeting.yaw_deg))[..., None]
-    afresh, (mean, sd), hold, chance = jnp.isnan(yaw - last), aims(model, sites), 0.0, 1.0
-    if model.head_turns:
-        mean += jnp.where(afresh, 0, sites["head_lag"][:, None] * (last - mean))
-        hold, chance = _gaussian(yaw - last, sites["head_tremor_deg"][:, None]), sites["head_turn"][:, None]
-    turn = jnp.where(jnp.isnan(yaw), 1.0, _gaussian(yaw - mean, sd))
-    return HeadDensities(turn, jnp.where(afresh, 0.0, hold), jnp.where(afresh, 1.0, chance))
+    yaw, count = jnp.asarray(meeting.yaw_deg), model.seats(meeting.people)
+    seats, away = (turn_densities(model, sites, yaw, which) for which in (slice(count), slice(count, None)))
+    change = (yaw - last_yaw(model, yaw)).T
+    if not model.head_turns:
+        return HeadDensities(seats, away, jnp.zeros_like(change), jnp.ones_like(change))
+    chance = sites["head_turn"][:, None]
+    hold = jnp.where(jnp.isnan(change), 0.0, (1 - chance) * _gaussian(change, sites["head_tremor_deg"][:, None]))
+    away *= sites["away_weights"][..., None]
+    return HeadDensities(seats, away, hold, jnp.where(jnp.isnan(change), 1.0, chance))
 
 
 def _gaussian(residual: Array, sd: Array) -> Array:
@@ -84,17 +103,21 @@ def _gaussian(residual: Array, sd: Array) -> Array:
     return jnp.exp(exponent) * (1 / (sd * math.sqrt(2 * math.pi)))
 
 
-def head_evidence(sites: Sites, meeting: Meeting, densities: HeadDensities | None) -> HeadEvidence:
+def head_evidence(meeting: Meeting, densities: HeadDensities | None) -> HeadEvidence:
     label, people = jnp.asarray(meeting.gaze_label)[..., None], meeting.people
     allowed = ((label < 0) | (label == np.arange(people))).astype(float)
     if densities is None:
         return HeadEvidence(allowed, allowed)
-    by_seat, hold, chance = densities
-    if "away_weights" in sites:
-        away = (by_seat[..., people - 1 :] * sites["away_weights"]).sum(-1, keepdims=True)
-        by_seat = jnp.concatenate([by_seat[..., : people - 1], away], -1)
-    shift = by_seat[:, np.arange(people)[:, None], seat_of_target(people)]
-    return HeadEvidence(allowed * (chance * shift + (1 - chance) * hold), allowed * shift)
+    seats, away, hold, chance = densities
+    by_seat = jnp.concatenate([seats, add_up(away)[:, None]], 1) if away.size else seats
+    shift = by_seat[np.arange(people)[:, None], seat_of_target(people)]
+    stay = chance[:, None] * shift + hold[:, None]
+    return HeadEvidence(allowed * jnp.moveaxis(stay, -1, 0), allowed * jnp.moveaxis(shift, -1, 0))
+
+
+def add_up(terms: Float[Array, "person term step"]) -> Float[Array, "person step"]:
+    """Sum term by term, which stays vectorised over time where `sum` does not."""
+    return sum(jnp.unstack(terms, axis=1), jnp.zeros(()))
 
 
 def by_move(stay: Float[Array, "*batch target"], shift: Float[Array, "*batch target"]) -> Array:

@@ -1,6 +1,7 @@
 """From a meeting's streams to an ArviZ DataTree."""
 
 import dataclasses
+import functools
 import logging
 import math
 from collections.abc import Mapping
@@ -120,7 +121,9 @@ class _Record:
     model: Model
 
     def __call__(self, state: State, meeting: Meeting, priors: SitePriors) -> dict[str, Array]:
-        steps, block = step_log_likelihoods(self.model, meeting, state.z), _block_steps(self.model)
+        marginal, block = functools.partial(step_log_likelihoods, self.model, meeting), _block_steps(self.model)
+        # It costs as much as a sweep, and warm-up's records are thrown away.
+        steps = jax.lax.cond(state.warmup_left > 0, lambda _: jnp.zeros(len(meeting.speaking)), marginal, state.z)
         prior = log_priors(parameter_trace(self.model, meeting.people, priors, state.z))
         return {
             "lp": log_joint(self.model, meeting, priors, state.z),

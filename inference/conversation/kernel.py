@@ -31,6 +31,7 @@ from .statistics import Statistics, collect, log_likelihood
 
 _START_SPREAD_DEG = 5.0
 _START_SD_DEG = 16.0
+_ADAPTATION_RATE = 0.1
 
 
 class State(NamedTuple):
@@ -64,40 +65,44 @@ def init(model: Model, key: Array, warmup: int, meeting: Meeting, priors: SitePr
 
 def step(model: Model, sampler: Sampler, state: State, meeting: Meeting, priors: SitePriors) -> State:
     """One sweep: the floor, everyone's gaze, and then the parameters."""
-    keys, people = jax.random.split(state.rng_key, 6), meeting.people
-    uniforms = jax.random.uniform(keys[1], (len(meeting.speaking) + 1, 2 + 2 * people))
-    spare, (for_floor, for_gaze, for_turns) = uniforms[0], jnp.split(uniforms[1:], [2, 2 + people], axis=1)
-    sites = {name: value for name, value in state.z.items() if name not in STATES}
-    floor, gaze = (state.z[name].astype(jnp.int32) for name in STATES)
+    keys, sites = jax.random.split(state.rng_key, 6), dict(state.z)
     if "yaw_sd_deg" in sites:
         # Wide Gaussians leave the means a single mode to settle in. The bound is gone for the last third of warm-up.
         heat = jnp.clip(3 * state.warmup_left / jnp.maximum(state.warmup, 1) - 1, 0, 2) / 2
         sites["yaw_sd_deg"] = jnp.maximum(sites["yaw_sd_deg"], heat * _START_SD_DEG)
-    tables, densities = transitions(model, people, sites), head_densities(model, sites, meeting)
-    heads = head_evidence(sites, meeting, densities)
+    sites, statistics = draw_paths(keys[1:3], model, sampler, meeting, priors, sites)
+    rate = jnp.where(state.warmup_left > 0, _ADAPTATION_RATE, 0.0)
+    sites, log_steps = draw_parameters(
+        keys[3:], model, meeting.people, priors, statistics, sites, state.log_steps, rate
+    )
+    return State(sites, log_steps, state.warmup, jnp.maximum(state.warmup_left - 1, 0), keys[0])
 
-    person = (spare[0] * people).astype(int)
+
+def draw_paths(
+    keys: Array, model: Model, sampler: Sampler, meeting: Meeting, priors: SitePriors, sites: Sites
+) -> tuple[Sites, Statistics]:
+    """Update the floor and the gaze, and with `sampler.collapsed` the yaw means, using two keys."""
+    people, floor, gaze = meeting.people, sites["floor"].astype(jnp.int32), sites["gaze"].astype(jnp.int32)
+    uniforms = jax.random.uniform(keys[0], (len(floor) + 1, 2 + 2 * people))
+    person, (for_floor, for_gaze, for_turns) = uniforms[0, 0] * people, jnp.split(uniforms[1:], [2, 2 + people], 1)
+    tables, densities = transitions(model, people, sites), head_densities(model, sites, meeting)
+    heads, person = head_evidence(meeting, densities), person.astype(int)
     # The choice depends on the data alone. Labels leave the joint draw nothing to gain over the cheaper one.
     joint = sampler.blocked & sampler.joint & ((jnp.asarray(meeting.gaze_label)[:, person] < 0).mean() > 0.1)
     evidence = paths.floor_evidence(tables, speech_events(model, meeting), gaze, jnp.where(joint, person, -1))
-    if not sampler.blocked:
-        floor = paths.draw_floor_stepwise(tables, evidence, floor, for_floor[:, 0])
-        gaze = paths.draw_gaze_stepwise(tables, heads, floor, gaze, for_gaze)
-    else:
+    if sampler.blocked:
         alone = functools.partial(paths.draw_floor, tables, evidence, for_floor[:, 0])
         # The gaze half of the joint draw is not kept: everyone's gaze is drawn afresh next, given the floor.
         together = functools.partial(paths.draw_floor_and_gaze, tables, heads, evidence, person, for_floor)
         floor = jax.lax.cond(joint, lambda: together()[0], alone) if sampler.joint else alone()
         filtered = Filtered(densities, heads, *paths.filter_gaze(tables, heads, floor))
         if sampler.collapsed and densities is not None:
-            sites, filtered = move_means(keys[2], model, meeting, priors, tables, floor, sites, filtered)
+            sites, filtered = move_means(keys[1], model, meeting, priors, tables, floor, sites, filtered)
         gaze, densities = paths.draw_gaze(tables, filtered.heads, floor, filtered.beliefs, for_gaze), filtered.densities
-
-    statistics = collect(model, meeting, sites, densities, floor, gaze, for_turns)
-    rate = jnp.where(state.warmup_left > 0, 0.1, 0.0)
-    sites, log_steps = draw_parameters(keys[3:], model, people, priors, statistics, sites, state.log_steps, rate)
-    left = jnp.maximum(state.warmup_left - 1, 0)
-    return State(sites | {"floor": floor, "gaze": gaze}, log_steps, state.warmup, left, keys[0])
+    else:
+        floor = paths.draw_floor_stepwise(tables, evidence, floor, for_floor[:, 0])
+        gaze = paths.draw_gaze_stepwise(tables, heads, floor, gaze, for_gaze)
+    return sites | {"floor": floor, "gaze": gaze}, collect(model, meeting, densities, floor, gaze, for_turns)
 
 
 def draw_parameters(
@@ -113,7 +118,7 @@ def draw_parameters(
     """Update every parameter given the hidden paths, using three keys: by Gibbs if it can be, else by Metropolis."""
     conjugate = conjugate_priors(parameter_trace(model, people, priors, sites))
     sites = draw_conjugate(keys[:2], model, statistics, sites, conjugate, priors)
-    if not (walked := {name: value for name, value in sites.items() if name not in conjugate}):
+    if not (walked := {name: value for name, value in sites.items() if name not in (*conjugate, *STATES)}):
         return sites, log_steps
 
     @handlers.condition(data={name: sites[name] for name in conjugate})

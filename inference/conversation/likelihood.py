@@ -23,7 +23,7 @@ def log_joint(model: Model, meeting: Meeting, priors: SitePriors, sites: Sites) 
     floors, looks, speech = (jnp.log(table) for table in transitions(model, meeting.people, sites))
     each = looks[floor[:, None], everyone, last_gaze(gaze), gaze]
     each += speech[floor[:, None], everyone, speech_events(model, meeting)]
-    heads = head_evidence(sites, meeting, head_densities(model, sites, meeting))
+    heads = head_evidence(meeting, head_densities(model, sites, meeting))
     stay, shift = (jnp.take_along_axis(array, gaze[..., None], -1)[..., 0] for array in heads)
     each += jnp.log(jnp.where(gaze == last_gaze(gaze), stay, shift))
     prior = sum(log_priors(parameter_trace(model, meeting.people, priors, sites)).values())
@@ -38,13 +38,13 @@ def step_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[
     It is exact where the gaze is known.
     """
     tables = transitions(model, meeting.people, sites)
-    stay, shift = head_evidence(sites, meeting, head_densities(model, sites, meeting))
+    stay, shift = head_evidence(meeting, head_densities(model, sites, meeting))
     scale = jnp.maximum(stay, shift).max(-1, keepdims=True)
     looks, speech = jnp.moveaxis(tables.gaze, 0, -1), speech_evidence(tables, speech_events(model, meeting))
 
     def step(belief: Float[Array, "person target floor"], now: Any) -> tuple[Array, Array]:
         stay, shift, speech = now
-        moved = (belief[..., None] * tables.floor).sum(2)
+        moved = belief @ tables.floor
         floors = moved[0].sum(0)
         weights = (moved[:, :, None] * looks * by_move(stay, shift)[..., None]).sum(1)
         each = weights.sum(1, keepdims=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 from numpyro import handlers
@@ -79,7 +80,18 @@ def check_priors(model: Model, people: int, priors: SitePriors) -> None:
 
 
 def log_priors(trace: Trace) -> dict[str, Array]:
-    return {name: site["fn"].log_prob(site["value"]).sum() for name, site in trace.items()}
+    """Return each site's log density. The Beta sites share one call, since each takes half a second to compile."""
+    betas = {
+        name: (prior.concentration1, prior.concentration0, trace[name]["value"])
+        for name, prior in conjugate_priors(trace).items()
+        if type(prior) is dist.Beta
+    }
+    found = {name: site["fn"].log_prob(site["value"]) for name, site in trace.items() if name not in betas}
+    if betas:
+        yes, no, values = jnp.hstack([jnp.stack(jnp.broadcast_arrays(*parts)) for parts in betas.values()])
+        ends = np.cumsum([len(parts[2]) for parts in betas.values()])
+        found |= zip(betas, jnp.split(jnp.asarray(dist.Beta(yes, no).log_prob(values)), ends[:-1]), strict=True)
+    return {name: density.sum() for name, density in found.items()}
 
 
 def _central_value(site: Mapping[str, Any]) -> Array:

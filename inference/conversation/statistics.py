@@ -1,5 +1,6 @@
 """Sufficient statistics of the parameters given the hidden paths, and the likelihood that they imply."""
 
+import itertools
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,8 +14,8 @@ from ...models.conversation.model import Sites, aims
 from ...models.conversation.seating import seat_of_target
 from ...models.conversation.settings import Model
 from ...models.conversation.transitions import transition_tables
-from .factors import HeadDensities, last_gaze, last_yaw, speech_events
-from .hmm import delayed, pick
+from .factors import HeadDensities, add_up, last_gaze, last_yaw, speech_events
+from .hmm import delayed
 from .paths import FloorPath, GazePaths
 
 
@@ -39,7 +40,6 @@ def count_answers(model: Model, meeting: Meeting, floor: FloorPath, gaze: GazePa
 def collect(
     model: Model,
     meeting: Meeting,
-    sites: Sites,
     densities: HeadDensities | None,
     floor: FloorPath,
     gaze: GazePaths,
@@ -53,11 +53,16 @@ def collect(
     last, did, options = last_yaw(model, yaw), jnp.asarray(seat_of_target(people))[everyone, gaze], people
     follows, stays = ~jnp.isnan(yaw - last), gaze == last_gaze(gaze)
     if model.head_turns:
-        chance = jnp.where(stays[..., None], densities.turn_chance, 1.0)
-        on_offer = jnp.hstack([jnp.ones((people, people - 1)), sites["away_weights"]])
-        on_offer *= np.minimum(np.arange(on_offer.shape[1]), people - 1) == did[..., None]
-        weights = jnp.concatenate([chance * on_offer * densities.turn, (1 - chance) * densities.hold], -1)
-        did, options = pick(weights, uniforms), weights.shape[-1]
+        # Away, a turn is to one of the directions; else to the seat. What is left of the total is a hold.
+        away, seat = people - 1 == did.T, jnp.take_along_axis(densities.seats, did.T[:, None], 1, mode="clip")[:, 0]
+        turn = jnp.where(away, add_up(densities.away), seat)
+        level = uniforms.T * (turn + stays.T * densities.hold / densities.turn_chance)
+        running = itertools.accumulate(jnp.unstack(densities.away[:, :-1], axis=1))
+        direction, options = (
+            sum((total <= level).astype(jnp.int32) for total in running),
+            people + densities.away.shape[1],
+        )
+        did = jnp.where(level >= turn, options - 1, did.T + away * direction).T
     features = jnp.stack([~jnp.isnan(yaw), follows, jnp.nan_to_num(yaw), jnp.where(follows, last, 0)], -1)
     turns = jnp.zeros((people, options, 4, 4)).at[everyone, did].add(features[..., None] * features[..., None, :])
     if not model.head_turns:

@@ -2,71 +2,71 @@
 # seven meetings of the AMI corpus (manual annotations 1.6.2; Carletta et al. 2005; CC BY 4.0).
 directed:
   floor_change:
-    convergence: 7.11
-    divergence: 5.71
-    dyad: 2.45
+    convergence: 10.0
+    divergence: 4.2
+    dyad: 2.8
   floor_next:
-    'convergence, new speaker: to all': 0.518
-    'convergence, new speaker: to last speaker': 0.826
-    'convergence: divergence': 0.117
-    'convergence: same speaker': 0.0654
-    'divergence, new speaker: to all': 0.52
-    'dyad, new speaker: to all': 0.373
-    'dyad, new speaker: to last speaker': 0.484
-    'dyad, reply: to all': 0.297
-    'dyad, reply: to last speaker': 0.954
-    'dyad, same speaker: to all': 0.802
-    'dyad: divergence': 0.12
-    'dyad: reply': 0.694
-    'dyad: same speaker': 0.178
+    'convergence, new speaker: to all': 0.456
+    'convergence, new speaker: to last speaker': 0.86
+    'convergence: divergence': 0.216
+    'convergence: same speaker': 0.0967
+    'divergence, new speaker: to all': 0.469
+    'dyad, new speaker: to all': 0.363
+    'dyad, new speaker: to last speaker': 0.49
+    'dyad, reply: to all': 0.277
+    'dyad, reply: to last speaker': 0.963
+    'dyad, same speaker: to all': 0.828
+    'dyad: divergence': 0.193
+    'dyad: reply': 0.77
+    'dyad: same speaker': 0.198
   gaze_change:
-    addressee at away: 5.47
-    addressee at side: 1.04
-    addressee at speaker: 2.58
-    audience at audience: 1.15
-    audience at away: 5.47
-    audience at centre: 2.8
-    centre at audience: 1.39
-    centre at away: 3.54
-    idle at away: 11.7
-    idle at idle: 1.9
-    side at addressee: 1.52
-    side at away: 4.88
-    side at side: 1.19
-    side at speaker: 2.29
-    speaker at addressee: 3.06
-    speaker at away: 4.0
-    speaker at side: 0.894
+    addressee at away: 4.44
+    addressee at side: 0.854
+    addressee at speaker: 3.18
+    audience at audience: 0.961
+    audience at away: 5.5
+    audience at centre: 3.01
+    centre at audience: 1.41
+    centre at away: 3.47
+    idle at away: 19.1
+    idle at idle: 2.16
+    side at addressee: 1.48
+    side at away: 4.58
+    side at side: 0.991
+    side at speaker: 2.25
+    speaker at addressee: 3.63
+    speaker at away: 3.46
+    speaker at side: 0.845
   gaze_next:
-    'addressee from away: speaker': 0.733
-    'addressee from person: away': 0.659
-    'addressee from person: speaker': 0.797
-    'audience from away: centre': 0.768
-    'audience from person: away': 0.68
-    'audience from person: centre': 0.798
-    'centre from person: away': 0.515
-    'idle from person: away': 0.691
-    'side from away: addressee': 0.747
-    'side from away: speaker': 0.63
-    'side from person: addressee': 0.754
-    'side from person: away': 0.63
-    'side from person: speaker': 0.739
-    'speaker from away: addressee': 0.705
-    'speaker from person: addressee': 0.758
-    'speaker from person: away': 0.672
+    'addressee from away: speaker': 0.824
+    'addressee from person: away': 0.655
+    'addressee from person: speaker': 0.878
+    'audience from away: centre': 0.842
+    'audience from person: away': 0.692
+    'audience from person: centre': 0.855
+    'centre from person: away': 0.532
+    'idle from person: away': 0.745
+    'side from away: addressee': 0.82
+    'side from away: speaker': 0.665
+    'side from person: addressee': 0.817
+    'side from person: away': 0.578
+    'side from person: speaker': 0.803
+    'speaker from away: addressee': 0.802
+    'speaker from person: addressee': 0.817
+    'speaker from person: away': 0.695
   speech_change:
-    addressee starts: 22.1
-    addressee stops: 0.353
-    audience starts: 46.5
-    audience stops: 0.357
-    centre starts: 0.483
-    centre stops: 18.6
-    idle starts: 10300.0
-    idle stops: 0.0947
-    side starts: 61.7
-    side stops: 0.365
-    speaker starts: 0.525
-    speaker stops: 14.2
+    addressee starts: 18.9
+    addressee stops: 0.548
+    audience starts: 54.5
+    audience stops: 0.64
+    centre starts: 0.72
+    centre stops: 19.0
+    idle starts: 2370.0
+    idle stops: 0.0928
+    side starts: 62.9
+    side stops: 0.698
+    speaker starts: 0.641
+    speaker stops: 16.4
   speech_share:
     addressee: 0.139
     audience: 0.0152
@@ -76,55 +76,55 @@ directed:
     speaker: 0.95
 undirected:
   floor_change:
-    convergence: 6.63
-    divergence: 4.12
-    dyad: 4.97
+    convergence: 10.1
+    divergence: 4.46
+    dyad: 5.61
   floor_next:
-    'convergence, dyad: overlapping': 0.823
-    'convergence: convergence': 0.437
-    'convergence: divergence': 0.414
-    'divergence: convergence': 0.381
-    'dyad, convergence: overlapping': 0.847
-    'dyad, dyad: overlapping': 0.911
-    'dyad: convergence': 0.625
-    'dyad: divergence': 0.363
+    'convergence, dyad: overlapping': 0.853
+    'convergence: convergence': 0.402
+    'convergence: divergence': 0.262
+    'divergence: convergence': 0.43
+    'dyad, convergence: overlapping': 0.859
+    'dyad, dyad: overlapping': 0.926
+    'dyad: convergence': 0.672
+    'dyad: divergence': 0.258
   gaze_change:
-    audience at audience: 1.27
-    audience at away: 5.45
-    audience at centre: 2.61
-    centre at audience: 1.18
-    centre at away: 3.59
-    idle at away: 9.2
-    idle at idle: 2.11
-    member at away: 4.66
-    member at member: 2.79
-    member at side: 0.929
-    side at away: 4.29
-    side at member: 1.86
-    side at side: 1.28
+    audience at audience: 0.993
+    audience at away: 5.72
+    audience at centre: 2.96
+    centre at audience: 1.31
+    centre at away: 3.57
+    idle at away: 18.2
+    idle at idle: 2.3
+    member at away: 3.77
+    member at member: 3.45
+    member at side: 0.84
+    side at away: 4.43
+    side at member: 1.88
+    side at side: 0.987
   gaze_next:
-    'audience from away: centre': 0.724
-    'audience from person: away': 0.691
-    'audience from person: centre': 0.765
-    'centre from person: away': 0.451
-    'idle from person: away': 0.694
-    'member from away: member': 0.743
-    'member from person: away': 0.67
-    'member from person: member': 0.783
-    'side from away: member': 0.898
-    'side from person: away': 0.628
-    'side from person: member': 0.755
+    'audience from away: centre': 0.839
+    'audience from person: away': 0.702
+    'audience from person: centre': 0.849
+    'centre from person: away': 0.515
+    'idle from person: away': 0.732
+    'member from away: member': 0.835
+    'member from person: away': 0.678
+    'member from person: member': 0.868
+    'side from away: member': 0.936
+    'side from person: away': 0.587
+    'side from person: member': 0.826
   speech_change:
-    audience starts: 30.6
-    audience stops: 0.929
-    centre starts: 0.483
-    centre stops: 13.9
-    idle starts: 3460.0
-    idle stops: 0.0881
-    member starts: 2.87
-    member stops: 4.88
-    side starts: 73.4
-    side stops: 0.666
+    audience starts: 51.2
+    audience stops: 0.701
+    centre starts: 0.733
+    centre stops: 17.2
+    idle starts: 1450.0
+    idle stops: 0.0958
+    member starts: 3.6
+    member stops: 3.97
+    side starts: 72.6
+    side stops: 0.658
   speech_share:
     audience: 0.0137
     centre: 0.972
