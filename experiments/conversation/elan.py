@@ -16,7 +16,7 @@ def write_elan(result: xr.DataTree, path: Path, file: MeetingFile | None = None)
     frames, roles, meeting = frame_table(result), role_table(result), result["observed_data"]
     time_s = frames["time_s"].to_numpy()
     edges_ms = np.round(1000 * np.append(time_s, time_s[-1] + result.attrs["step_s"])).astype(int).tolist()
-    tiers = [("regime", None, frames["regime"].to_numpy())]
+    tiers: list[tuple[str, str | None, np.ndarray]] = [("regime", None, frames["regime"].to_numpy())]
     for person, speaking in zip(people_of(result), meeting["speaking"].to_numpy().T, strict=True):
         tiers.append((f"speech_{person}", person, np.where(speaking == 1, "speaking", "")))
         tiers.append((f"gaze_{person}", person, frames[f"gaze_{person}"].to_numpy()))

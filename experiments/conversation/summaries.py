@@ -12,7 +12,7 @@ GROUP = "(group)"
 
 def summary_tables(result: xr.DataTree) -> dict[str, pd.DataFrame]:
     """The tables of a run folder that are not by frame, under their files' names."""
-    posterior = result["posterior"]
+    posterior = result["posterior"].to_dataset()
     duration = posterior["regime_duration_s"]
     mutual = interval_table(posterior["mutual_gaze_s"], "_s")
     above_diagonal = np.triu(np.ones((posterior.sizes["person"],) * 2, bool), 1).ravel()
@@ -41,7 +41,7 @@ def interval_table(draws: xr.DataArray, unit: str = "") -> pd.DataFrame:
 
 def attention_table(result: xr.DataTree) -> pd.DataFrame:
     """The share of each person's talking time in which each viewer looks at them, and the mean over the viewers."""
-    attention = result["posterior"]["attention"]
+    attention = result["posterior"].to_dataset()["attention"]
     speaks = (result["observed_data"]["speaking"] == 1).any("time").rename(person="speaker")
     own = xr.DataArray(np.eye(attention.sizes["viewer"], dtype=bool), dims=("speaker", "viewer"))
     mean = attention.where(~own).mean("viewer")
@@ -50,7 +50,7 @@ def attention_table(result: xr.DataTree) -> pd.DataFrame:
 
 def pattern_table(result: xr.DataTree) -> pd.DataFrame:
     """The paper's Fig. 1: gaze patterns up to a renaming of the people, by how far they exceed chance."""
-    table = interval_table(result["posterior"]["gaze_pattern_share"])
+    table = interval_table(result["posterior"].to_dataset()["gaze_pattern_share"])
     table["chance"] = result["constant_data"]["pattern_chance"].to_numpy()
     table["times_chance"] = table["mean"] / table["chance"]
     return table.loc[table["mean"] > 0].sort_values("times_chance", ascending=False, kind="stable")

@@ -16,7 +16,7 @@ from .chains import chain_diagnostics
 from .page import write_page
 from .regimes import charts
 from .regimes.shapes import arrows
-from .regimes.timeline import KIND_COLOURS, Binned, binned, clock, regime_phrases
+from .regimes.timeline import KIND_COLOURS, Binned, binned, regime_phrases
 
 PATTERNS_SHOWN = 7
 
@@ -29,12 +29,12 @@ class ConversationReport(pydantic.BaseModel, frozen=True, extra="forbid"):
 
 def write_report(result: xr.DataTree, path: str | Path) -> Path:
     """Write the result of `analyse_conversation` as one HTML file that opens offline."""
-    people, posterior, tables = people_of(result), result["posterior"], summary_tables(result)
+    people, posterior, tables = people_of(result), result["posterior"].to_dataset(), summary_tables(result)
     settings, bins, phrases = json.loads(result.attrs["settings"]), binned(result), regime_phrases(result)
     tables["regimes"]["phrase"] = phrases
     kinds = [str(name).partition(":")[0] for name in posterior["regime"].to_numpy()]
     kind_shares = posterior["regime_share"].assign_coords(kind=("regime", kinds)).groupby("kind").sum()
-    series = {"log probability": result["sample_stats"]["lp"]}
+    series = {"log probability": result["sample_stats"].to_dataset()["lp"]}
     series |= {f"share of {kind}": kind_shares.sel(kind=kind) for kind in KIND_COLOURS}
     return write_page(
         "conversation.html",
@@ -44,7 +44,7 @@ def write_report(result: xr.DataTree, path: str | Path) -> Path:
         config=settings,
         people=people,
         group=GROUP,
-        length=clock(result["observed_data"].sizes["time"] * result.attrs["step_s"]),
+        minutes=result["observed_data"].sizes["time"] * result.attrs["step_s"] / 60,
         verdict=verdict(result),
         mirrored=bool(result.attrs.get("mirrored")),
         notes=result.attrs["notes"].splitlines(),

@@ -8,7 +8,7 @@ from matplotlib.colors import to_rgb
 
 from ...conversation.frames import people_of, target_names
 from ..page import Chart, colour, literal
-from .shapes import REACH, SEAT_RADIUS, Point, addressing_weights, arrows, name_places, seats, yaw_histograms
+from .shapes import SEAT_RADIUS, Point, addressing_weights, arrows, name_places, reach, seats, yaw_histograms
 from .timeline import INK, Binned, target_colour, timeline
 
 ROW_PX, LABEL_LENGTH = 15, 14
@@ -61,7 +61,7 @@ def addressing_chart(result: xr.DataTree) -> Chart:
     (seconds, weights), ends = addressing_weights(result), arrows(len(people))
     drawn = [_arrow(*ends[pair], colour(pair[0]), 1 + 6 * weight) for pair, weight in weights.items()]
     chart = _table_chart(people, drawn, [f"{value:.0f}" for value in seconds.diagonal()])
-    return chart | {"layout": chart["layout"] | {"height": 380}}
+    return chart | {"layout": chart["layout"] | {"height": 320}}
 
 
 def yaw_charts(result: xr.DataTree) -> dict[str, Chart]:
@@ -95,8 +95,13 @@ def _table_chart(people: list[str], drawn: list[dict[str, Any]], inside: list[st
     traces = [text | {"x": x, "y": y, "text": [_short(name) for name in people], "textfont": {"size": 13}}]
     if inside:
         traces.append(text | {"x": places[:, 0], "y": places[:, 1], "text": inside, "textfont": {"size": 11}})
-    axis = {"visible": False, "range": [-REACH, REACH], "fixedrange": True}
-    layout = {"height": 300, "showlegend": False, "shapes": circles, "annotations": drawn, "margin": {"t": 0, "b": 0}}
+    axis = {
+        "visible": False,
+        "range": [-reach(len(people)), reach(len(people))],
+        "fixedrange": True,
+        "constrain": "domain",
+    }
+    layout = {"height": 260, "showlegend": False, "shapes": circles, "annotations": drawn, "margin": {"t": 0, "b": 0}}
     return {"data": traces, "layout": layout | {"xaxis": axis, "yaxis": axis | {"scaleanchor": "x"}}}
 
 

@@ -11,7 +11,7 @@ from ...conversation.frames import people_of, target_names
 from ...conversation.summaries import pattern_table
 from ..page import colour
 from ..paper import finish, new_figure
-from .shapes import REACH, SEAT_RADIUS, addressing_weights, arrows, name_places, seats, yaw_histograms
+from .shapes import SEAT_RADIUS, addressing_weights, arrows, name_places, reach, seats, yaw_histograms
 from .timeline import INK, KIND_COLOURS, binned, clock, regime_phrases, target_colour, timeline
 
 
@@ -104,7 +104,7 @@ def _draw_seats(axes: Axes, people: list[str], filled: np.ndarray) -> None:
         fill = colour(person) if filled[person] else "white"
         axes.add_patch(Circle(tuple(seat), SEAT_RADIUS, edgecolor=colour(person), facecolor=fill, linewidth=2))
         axes.text(x, y, people[person], ha="center", va="center", size=9)
-    _frame(axes, REACH)
+    _frame(axes, reach(len(people)))
 
 
 def _draw_arrow(axes: Axes, count: int, pair: tuple[int, int], shade: str, width: float, alpha: float = 1) -> None:
@@ -113,6 +113,6 @@ def _draw_arrow(axes: Axes, count: int, pair: tuple[int, int], shade: str, width
     axes.add_patch(FancyArrowPatch(tail, head, color=shade, linewidth=width, alpha=min(alpha, 1), **style))
 
 
-def _frame(axes: Axes, reach: float) -> None:
-    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+def _frame(axes: Axes, half_side: float) -> None:
+    axes.set(xlim=(-half_side, half_side), ylim=(-half_side, half_side), aspect="equal")
     axes.set_axis_off()

@@ -85,16 +85,16 @@ def _draw_people(
     for viewer, (face, target) in enumerate(zip(faces, gaze, strict=True)):
         if np.isnan(face).any():
             continue
-        shade, radius = [round(255 * part) for part in to_rgb(colour(viewer))], 0.85 * face[2]
+        shade, radius = [round(255 * part) for part in to_rgb(colour(viewer))], 0.65 * face[2]
         cv2.circle(picture, _pixel(face[:2]), round(radius), shade, 8 if speaking[viewer] else 2, cv2.LINE_AA)
         if (length := np.linalg.norm(faces[target, :2] - face[:2])) > 0:
             along = (faces[target, :2] - face[:2]) / length
             aside = 0.25 * radius * np.array([along[1], -along[0]])
-            tail, head = face[:2] + radius * along + aside, faces[target, :2] - 0.9 * faces[target, 2] * along + aside
+            tail, head = face[:2] + radius * along + aside, faces[target, :2] - 0.7 * faces[target, 2] * along + aside
             tip = min(20 / max(float(np.linalg.norm(head - tail)), 1), 0.5)
             cv2.arrowedLine(picture, _pixel(tail), _pixel(head), shade, 4, cv2.LINE_AA, tipLength=tip)
         label = _lettering(f"{people[viewer]} \N{RIGHTWARDS ARROW} {target_names(people, viewer)[target]}", 12)
-        _paste(picture, label, round(face[0] - label.shape[1] / 2), round(face[1] + radius + 8))
+        _paste(picture, label, round(face[0] - label.shape[1] / 2), round(face[1] + radius - label.shape[0] / 2))
 
 
 def _pixel(point: np.ndarray) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 type Point = Float[np.ndarray, " xy"]
 
-SEAT_RADIUS, REACH = 0.17, 1.55
+SEAT_RADIUS = 0.17
 YAW_BINS = 40
 # Rarer speech would only clutter the graph; the table beside it has every pair.
 LEAST_SHARE = 0.02
@@ -33,6 +33,11 @@ def name_places(count: int) -> Float[np.ndarray, "person xy"]:
     return places + np.outer(np.where(places[:, 1] > -0.01, 1, -1), [0, SEAT_RADIUS + 0.15])
 
 
+def reach(count: int) -> float:
+    """Half the side of a square that holds the seats and their names."""
+    return float(np.abs(name_places(count)).max()) + 0.15
+
+
 def arrows(count: int) -> dict[tuple[int, int], tuple[Point, Point]]:
     """The tail and the head of the arrow between each two seats. The two directions lie side by side."""
     places, found = seats(count), {}
@@ -45,7 +50,7 @@ def arrows(count: int) -> dict[tuple[int, int], tuple[Point, Point]]:
 
 def addressing_weights(result: xr.DataTree) -> tuple[np.ndarray, dict[tuple[int, int], float]]:
     """The mean seconds for which each person addresses each, and the arrows worth drawing with weights up to 1."""
-    seconds = result["posterior"]["addressing_s"].mean(["chain", "draw"]).to_numpy()
+    seconds = result["posterior"].to_dataset()["addressing_s"].mean(["chain", "draw"]).to_numpy()
     pairs = {pair: float(seconds[pair]) for pair in arrows(len(seconds))}
     most = max(pairs.values())
     return seconds, {pair: value / most for pair, value in pairs.items() if value > LEAST_SHARE * most}
@@ -59,7 +64,7 @@ def yaw_histograms(result: xr.DataTree) -> dict[int, Histogram]:
         seen = np.isfinite(yaw[:, person])
         edges = np.histogram_bin_edges(yaw[seen, person], YAW_BINS)
         counts = np.array([np.histogram(yaw[seen, person], edges, weights=w)[0] for w in gaze[seen, person].T])
-        means = result["posterior"]["yaw_mean_deg"].mean(["chain", "draw"]).isel(person=person)
+        means = result["posterior"].to_dataset()["yaw_mean_deg"].mean(["chain", "draw"]).isel(person=person)
         others = {(person + on) % yaw.shape[1]: float(means.sel(seat=f"+{on}")) for on in range(1, yaw.shape[1])}
         found[person] = Histogram(edges, counts * result.attrs["step_s"], others)
     return found

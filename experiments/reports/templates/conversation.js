@@ -54,7 +54,7 @@ const timelineReady = chartsDrawn.then(async () => {
   // On a touch screen a drag must scroll the page, so the buttons zoom.
   if (matchMedia("(pointer: coarse)").matches) await Plotly.relayout(timeline, {dragmode: false});
   const narrow = matchMedia("(max-width: 50rem)");
-  const fit = () => Plotly.relayout(seating, {height: narrow.matches ? 170 : 300, width: null});
+  const fit = () => Plotly.relayout(seating, {height: narrow.matches ? 170 : 260, width: null});
   narrow.addEventListener("change", fit);
   await fit();
   timeline.addEventListener("pointermove", followPointer);
