@@ -6,12 +6,14 @@ same patches from several sides gives this person's own relief.
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from .geometry import Evidence, linearise, precision_of, robust_weights
 from .keyframes import Keyframe
 from .shape import landmark_evidence
 
-_INTEGRATED = 0.3  # at 0, turns to 75° come out 3 to 6% too large; at 1, turns to 15° are 10 to 20% too small
+_STRETCH_SPREAD = 0.04  # how much deeper or flatter than the model's a keyframe's whole relief may be
+_INTEGRATED = 0.45  # at 0, turns to 75° come out 3 to 6% too large; at 1, turns to 15° are 10 to 20% too small
 _DAMPING = precision_of(6, 3, 10)
 
 
@@ -36,6 +38,7 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
     prior_columns = np.column_stack([poses + np.arange(patches), 6 * owner + 5])
     prior_root = 1 / spread
     prior = _rows(prior_root[:, None] * (1, -1), prior_columns, poses + patches)
+    stretch = block_diag(*(key.stretch for key in keys)) / _STRETCH_SPREAD
 
     for scale in scales:
         rotations = np.array([key.pose.rotation for key in keys])
@@ -52,14 +55,17 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
         jacobian = _rows(values.reshape(-1, 13), np.repeat(columns, 2, axis=0), poses + patches)
         normal = (jacobian.T @ jacobian + prior.T @ prior).tocsr()
         gradient = jacobian.T @ (errors * root).ravel()
-        departures = prior_root * (relief + positions[owner, 2] - depths)
+        expected_depths = relief + positions[owner, 2]
+        departures = prior_root * (expected_depths - depths)
         gradient += prior.T @ departures
 
         # The depths do not involve each other, so they are eliminated first (the Schur complement).
         reduced, coupling = normal[:poses, :poses].toarray(), normal[:poses, poses:].toarray()
         diagonal = normal.diagonal()[poses:]
-        reduced += np.kron(np.eye(len(keys)), _DAMPING) - (coupling / diagonal) @ coupling.T
-        pull = gradient[:poses] - coupling @ (gradient[poses:] / diagonal)
+        by_depths = gradient[poses:] + (depths - expected_depths) @ stretch.T @ -stretch
+        eliminated = _divide(np.vstack([coupling, by_depths]), diagonal, stretch)
+        reduced += np.kron(np.eye(len(keys)), _DAMPING) - eliminated[:-1] @ coupling.T
+        pull = gradient[:poses] - coupling @ eliminated[-1]
         # Larger turns let smaller departures from the model explain the same parallax, so the best fit overstates
         # turns. Integrating the depths out cancels that: it adds the gradient of log(diagonal) / 2, in units of the
         # departures' own variance. Moving skin inflates that variance, so only a part is applied.
@@ -77,9 +83,15 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
                 reduced[block, block] += weighted @ by_pose.reshape(-1, 6)
                 pull[block] += weighted @ errors.ravel()
         steps = np.linalg.solve(reduced, pull)
-        depths += (gradient[poses:] - steps @ coupling) / diagonal
+        depths += eliminated[-1] - steps @ eliminated[:-1]
         for key, step, own in zip(keys, steps.reshape(-1, 6), np.split(depths, first_patch[1:-1]), strict=True):
             key.place(key.pose.moved(step), own)
+
+
+def _divide(rows: np.ndarray, diagonal: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """`rows` times the inverse of `diag(diagonal) + stretch.T @ stretch`, whose rows share no column (Woodbury)."""
+    rows, scaled = rows / diagonal, stretch / diagonal
+    return rows - (rows @ stretch.T / (1 + (scaled * stretch).sum(1))) @ scaled
 
 
 def _rows(values: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:

@@ -16,6 +16,7 @@ _PATCH = 11
 _MOST_PATCHES = 100
 _LEAST_FACING = 0.3  # the cosine of the steepest angle at which the surface is still used
 _RELIEF_SPREAD_CM = (0.7, 1.2)
+_BLUNTING = 0.1  # a patch is 2 cm wide, so on the nose and in the eye sockets it sees less relief than there is
 _MISMATCH = 0.65  # a patch's mean difference from its match, as a share of its own contrast
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
@@ -38,7 +39,7 @@ class Match(NamedTuple):
 
     def evidence(self) -> Evidence:
         """When few patches are found the face has changed, and those few have probably slid with the skin too."""
-        trust = min(len(self.found) / max(0.8 * self.sought, 1), 1)
+        trust = min(len(self.found) / max(0.8 * self.sought, 1), 1) ** 2
         return Evidence(self.key.points[self.found], self.rays, self.key.whiten[self.found] * trust)
 
 
@@ -75,16 +76,23 @@ class Keyframe:
 
         at = tuple(self.pixels.astype(int).T[::-1])
         self.rays = self._rays(self.pixels)
-        self.depths, facing, slack = cells[at][:, :3].T.astype(float)
-        self.relief = self.depths - pose.position[2]  # what the face model expects of each depth
+        depths, facing, slack = cells[at][:, :3].T.astype(float)
+        # The model knows the front of a face much better than its sides, where there may be hair or an ear.
+        sideness = pose.undo(self.rays * depths[:, None])[:, 2]
+        self.relief_spread = np.interp(sideness, (-3.5, 1.5), _RELIEF_SPREAD_CM) / facing
+        weighted = self.rays / self.relief_spread[:, None]
+        bulge = depths - self.rays @ np.linalg.lstsq(weighted, depths / self.relief_spread)[0]
+        # `stretch` takes a change of the depths to the share by which the bulge out of their plane has grown.
+        self.stretch = bulge / self.relief_spread**2 / max(np.square(bulge / self.relief_spread).sum(), 1)
+        depths -= _BLUNTING * bulge * np.interp(pose.turn_deg(), (15, 30), (1, 0))
+        self.relief = depths - pose.position[2]  # what the face model expects of each depth
+
         self._normals = cells[at][:, 3:]
         self._contrast = _contrast(self.texture, self.pixels)
         self.whiten = self._whitening(at, slack)
         self.live = np.ones(len(self.pixels), bool)
         self.links: list[tuple[Keyframe, Match]] = []  # where these patches were found in other keyframes
-        self.place(pose, self.depths)
-        # The model knows the front of a face much better than its sides, where there may be hair or an ear.
-        self.relief_spread = np.interp(self.points[:, 2], (-3.5, 1.5), _RELIEF_SPREAD_CM) / facing
+        self.place(pose, depths)
 
     def place(self, pose: Pose, depths: np.ndarray) -> None:
         self.pose, self.depths = pose, depths

@@ -13,7 +13,7 @@ from .tracklet import Tracklet
 # frames lie 0.1 to 0.5 apart, and different people 0.6 to 1.
 _SAME_PERSON = 0.58
 _SAME_PICTURE = 0.2  # asked of a face that is further away than anyone could have moved
-_TOP_SPEED = 6.0  # face widths a second
+_TOP_SPEED = 4.0  # face widths a second
 _SAME_SEAT_BONUS = 0.08  # no cut, and back where the other was lost
 _POOR_PORTRAIT_BONUS = 0.15  # the same, when one was only ever seen turned away or half covered
 _USUAL_DOUBT = 0.006  # face widths, for a plain frontal face
@@ -52,7 +52,7 @@ def link_people(tracklets: list[Tracklet], cuts: np.ndarray) -> list[Person]:
         if last.indices[-1] >= tracklet.indices[0] + _SHARED_FRAMES * same_seat:
             return np.inf
         allowed = _SAME_PERSON
-        if same_shot and apart > 0.5 + _TOP_SPEED * abs(tracklet.first.time_s - last.last.time_s):
+        if same_shot and apart > 0.4 + _TOP_SPEED * abs(tracklet.first.time_s - last.last.time_s):
             allowed = _SAME_PICTURE
         elif same_shot and same_seat:
             poor = min(tracklet.portrait_score, group.best[0].portrait_score) < 1
