@@ -38,7 +38,7 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
     prior_columns = np.column_stack([poses + np.arange(patches), 6 * owner + 5])
     prior_root = 1 / spread
     prior = _rows(prior_root[:, None] * (1, -1), prior_columns, poses + patches)
-    stretch = block_diag(*(key.stretch for key in keys)) / _STRETCH_SPREAD
+    stretch = np.asarray(block_diag(*(key.stretch for key in keys))) / _STRETCH_SPREAD
 
     for scale in scales:
         rotations = np.array([key.pose.rotation for key in keys])
@@ -62,7 +62,7 @@ def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -
         # The depths do not involve each other, so they are eliminated first (the Schur complement).
         reduced, coupling = normal[:poses, :poses].toarray(), normal[:poses, poses:].toarray()
         diagonal = normal.diagonal()[poses:]
-        by_depths = gradient[poses:] + (depths - expected_depths) @ stretch.T @ -stretch
+        by_depths = gradient[poses:] + stretch @ (expected_depths - depths) @ stretch
         eliminated = _divide(np.vstack([coupling, by_depths]), diagonal, stretch)
         reduced += np.kron(np.eye(len(keys)), _DAMPING) - eliminated[:-1] @ coupling.T
         pull = gradient[:poses] - coupling @ eliminated[-1]

@@ -157,7 +157,7 @@ class CondensationTracker:
         self.key, key = jax.random.split(self.key)
         spread = jax.random.uniform(key, (self.count, 6), jnp.float32, -1, 1) * _FIRST_RANGE
         return (
-            Particles(middle + spread, jnp.zeros(self.count, jnp.int32)),
+            Particles(spread + middle, jnp.zeros(self.count, jnp.int32)),
             make_templates(stretch.views[best], pose),
             depth,
         )

@@ -70,7 +70,8 @@ class Keyframe:
         cells = cv2.resize(cells, (_SIDE, _SIDE))
         inside = cut_out(np.pad(np.ones_like(view.image[2:-2, 2:-2]), 2), window, _SIDE, _SIDE)
         usable = cv2.bitwise_and(cv2.resize(covered, (_SIDE, _SIDE)), inside)
-        self.mask = cv2.erode(usable, np.ones((5, 5), np.uint8), borderValue=(0,)) & (cells[..., 1] > _LEAST_FACING)
+        self.mask = cv2.erode(usable, np.ones((5, 5), np.uint8), borderValue=(0,))
+        self.mask[cells[..., 1] < _LEAST_FACING] = 0
         corners = cv2.goodFeaturesToTrack(self.texture, _MOST_PATCHES, 0.02, 5.5, mask=self.mask, blockSize=5)
         self.pixels = np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
 

@@ -64,7 +64,7 @@ def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -
     return xr.Dataset(
         {"centre": (("time", "face", "xy"), centres)} | {k: (("time", "face"), v) for k, v in series.items()},
         {"time": ("time", followed.times_s, {"units": "s"}), "xy": ["x", "y"]},
-        {"notes": "\n".join(notes)},
+        {"notes": "\n".join(notes), "focal_px": camera.focal},
     )
 
 

@@ -31,6 +31,7 @@ def _drawn(video: str | Path, heads: xr.Dataset, names: Sequence[str]) -> Iterat
     centres, sizes = heads["centre"].values, heads["size"].values
     progress = tqdm(frames(video, colour=True), "Overlay", len(angles), leave=False, disable=None)
     for index, (time_s, image) in enumerate(progress):
+        rays = (centres[index] - np.array(image.shape[1::-1]) / 2) / heads.attrs["focal_px"]
         zoom = min(_LONGEST_SIDE / max(image.shape), 1.0)
         image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         thickness, text_size = max(round(min(image.shape[:2]) / 300), 1), max(min(image.shape[:2]) / 900, 0.4)
@@ -38,13 +39,19 @@ def _drawn(video: str | Path, heads: xr.Dataset, names: Sequence[str]) -> Iterat
             if np.isnan(sizes[index, face]):
                 text, corner, colour = f"{name}: lost", (8, round(35 * text_size * (face + 1))), _LOST_COLOUR
             else:
-                turned = (_MARKS @ rotation_of(*angles[index, face]).T)[:, :2]
-                marks = (centres[index, face] + sizes[index, face] * turned) * zoom
+                turned = _MARKS @ rotation_of(*angles[index, face]).T
+                marks = (
+                    centres[index, face] + sizes[index, face] * (turned[:, :2] - turned[:, 2:] * rays[face])
+                ) * zoom
                 fine = np.rint(marks * 2**_SUBPIXEL_BITS).astype(np.int32)
                 cv2.polylines(image, [fine[:4]], True, _BOX_COLOUR, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
                 cv2.polylines(image, [fine[4:]], False, _NOSE_COLOUR, thickness + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
                 left, top = marks[:4].min(0)
-                corner = max(round(left), 0), max(round(top) - 6, 14)
+                corner = max(round(left), 0), max(round(top) - 10, 14)
                 text, colour = f"{name}: yaw {angles[index, face, 0]:+.0f}", _NOSE_COLOUR
+            (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, text_size, thickness)
+            cv2.rectangle(
+                image, (corner[0] - 2, corner[1] - height - 2, width + 4, height + below + 4), (30, 30, 30), -1
+            )
             cv2.putText(image, text, corner, cv2.FONT_HERSHEY_SIMPLEX, text_size, colour, thickness, cv2.LINE_AA)
         yield Frame(time_s, image)

@@ -34,7 +34,7 @@ def hard_trial(
 
     turns = np.array([0, 30, 75, 70, 10, -20, -75, -70, -35, 45, 5]) * rng.choice([-1, 1])
     yaw = PchipInterpolator(np.linspace(0, 1, len(turns)), turns)(phase)
-    angles = np.column_stack([yaw, wander(-15, 15, 8), wander(-12, 12, 7)])
+    pitch, roll = wander(-15, 15, 8), wander(-12, 12, 7)
     x, y, scale = wander(0.3, 0.7, 5), wander(0.42, 0.5, 5), wander(0.45, 0.58, 4)
     mouth = np.clip(np.sin(2 * np.pi * 3.5 * times_s), 0, 1) * wander(-0.3, 1, 12).clip(0)
     smile, brows, blink = wander(-0.6, 1, 8).clip(0), wander(-1, 1, 9).clip(0), times_s % 2.7 > 2.55
@@ -42,7 +42,9 @@ def hard_trial(
 
     def pictures() -> Iterator[np.ndarray]:
         for i in range(len(times_s)):
-            head = Head(identity, *angles[i], x[i], y[i], scale[i], mouth[i], smile[i], brows[i], float(blink[i]))
+            head = Head(
+                identity, yaw[i], pitch[i], roll[i], x[i], y[i], scale[i], mouth[i], smile[i], brows[i], float(blink[i])
+            )
             across = (phase[i] - 0.45) * 2.5
             patches = [Patch(x[i] + across, y[i] + 0.36 * scale[i], 0.26, 0.22)] if abs(across) < 0.4 else []
             light = Light(azimuth[i], brightness[i])
@@ -51,7 +53,7 @@ def hard_trial(
                 np.uint8
             )
 
-    return Trial(pictures(), angles)
+    return Trial(pictures(), np.column_stack([yaw, pitch, roll]))
 
 
 def occlusion_trial(identity: int, before_deg: float, after_deg: float) -> tuple[Trial, np.ndarray]:
