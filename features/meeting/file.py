@@ -106,6 +106,8 @@ class MeetingFile(pydantic.BaseModel, frozen=True, extra="forbid"):
         named = [(key, name) for key, value in per_person if isinstance(value, dict) for name in value]
         for key in ("channels", "left_to_right"):
             names = [name for name in getattr(self, key) or [] if name != IGNORE]
+            if getattr(self, key) and not names:
+                raise InputError(f"`{key}` names nobody")
             _refuse_repeats(key, names)
             named += [(key, name) for name in names]
         named += [("names", person) for person in self.names.values() if person not in (IGNORE, AWAY)]

@@ -37,7 +37,7 @@ def hear_speaking(meeting: MeetingFile, settings: SpeechDetection, tracks: Calla
         raise InputError(f"No speech was heard in {_files(meeting)}.")
     speaking = np.full((len(level_db), len(meeting.people)), np.nan)
     if _by_microphone(meeting, settings, owners, level_db, voices):
-        own = crosstalk.own_speech(level_db, voices, settings.overlap_margin_db)
+        own = crosstalk.own_speech(level_db, voices, settings.overlap_margin_db, len(meeting.people))
         for microphone, person in enumerate(owners):
             working = _working(level_db[:, microphone])
             speaking[working, meeting.people.index(person)] = tidied(own[:, microphone], settings)[working]
@@ -114,7 +114,7 @@ def _by_microphone(
         raise InputError(f"{_files(meeting)} is one track for everyone, so attribution=microphones cannot work.")
     if settings.attribution != "auto" or owners == [SHARED]:
         return settings.attribution == "microphones"
-    if crosstalk.separation_db(level_db, voices) >= crosstalk.MIN_SEPARATION_DB:
+    if len(owners) > 1 and crosstalk.separation_db(level_db, voices) >= crosstalk.MIN_SEPARATION_DB:
         return True
     if meeting.video:
         log.warning("The sound tracks hear every speaker alike, so mouth movement tells who speaks.")

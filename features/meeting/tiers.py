@@ -40,16 +40,17 @@ def read_textgrid(path: Path) -> tuple[list[Tier], tuple[float, float]]:
         grid = textgrid.openTextgrid(
             str(path), includeEmptyIntervals=True, reportingMode="silence", duplicateNamesMode="error"
         )
-        tiers = [
-            Tier(tier.name.strip(), _intervals(list(tier.entries)))
-            for tier in grid.tiers
-            if isinstance(tier, textgrid.IntervalTier)
-        ]
-        return tiers, (float(grid.minTimestamp or 0), float(grid.maxTimestamp or 0))
     except textgrid.errors.DuplicateTierName:
         raise InputError(f"{path} has two tiers of the same name. Rename one in Praat.") from None
     except Exception:  # praatio's parser fails with whichever error the first unexpected line causes.
         raise InputError(f"{path} is not a TextGrid in UTF-8 or UTF-16. In Praat, use 'Save as text file'.") from None
+    tiers = [tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)]
+    # praatio reads a file that breaks off without complaint. Praat's intervals always fill their tier.
+    filled = [bool(tier.entries) and tier.entries[-1].end >= tier.maxTimestamp for tier in tiers]
+    if len(tiers) > 1 and all(filled[:-1]) and not filled[-1]:
+        raise InputError(f"{path} breaks off in the tier {tiers[-1].name!r}. Copy or save it again.")
+    span = float(grid.minTimestamp or 0), float(grid.maxTimestamp or 0)
+    return [Tier(tier.name.strip(), _intervals(list(tier.entries))) for tier in tiers], span
 
 
 def _elan_rows(document: pympi.Eaf, tier: str) -> list[tuple[float, float, str]]:

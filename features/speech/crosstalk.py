@@ -23,6 +23,8 @@ NOISE_PERCENTILE = 5
 RANGE_PERCENTILES = (2, 98)
 MIN_FRAMES = 10
 MIN_SEPARATION_DB = 3.0
+# The share of the separation by which a wearer is at least louder on their own microphone than on the quietest.
+OWN_LEAD = 0.55
 
 
 def separation_db(level_db: Levels, voiced: Mask) -> float:
@@ -30,7 +32,7 @@ def separation_db(level_db: Levels, voiced: Mask) -> float:
     return _balance(_power_db(level_db), voiced)[1]
 
 
-def own_speech(level_db: Levels, voiced: Mask, overlap_margin_db: float) -> Mask:
+def own_speech(level_db: Levels, voiced: Mask, overlap_margin_db: float, people: int) -> Mask:
     """The voiced frames in which each microphone hears its own wearer. Levels are NaN outside a recording."""
     power_db = _power_db(level_db)
     gain_db, separation = _balance(power_db, voiced)
@@ -38,6 +40,12 @@ def own_speech(level_db: Levels, voiced: Mask, overlap_margin_db: float) -> Mask
     balanced = np.where(voiced, power_db - gain_db * (separation >= MIN_SEPARATION_DB), -np.inf)
     first = balanced.argmax(axis=1)
     leads = voiced & (first[:, None] == np.arange(voiced.shape[1]))
+    # Someone with no working microphone is about equally loud on all the others.
+    working = power_db > SILENT_DB + 1
+    lead_db = balanced.max(axis=1) - np.min(power_db - gain_db, axis=1, where=working, initial=np.inf)
+    if MIN_SEPARATION_DB <= separation < np.inf:
+        stranger = (working.sum(axis=1) < people) & (working.sum(axis=1) > 1) & (lead_db < OWN_LEAD * separation)
+        leads, voiced = leads & ~stranger[:, None], voiced & ~stranger[:, None]
     power = 10 ** (power_db / 10)
     coupling = _coupling(power_db, leads)
     # Undoing the mixing gives each voice's own power, and from that the cross-talk that each microphone should hear.
@@ -65,7 +73,7 @@ def _power_db(level_db: Levels) -> Levels:
     for column, levels in zip(power.T, level_db.T, strict=True):
         if (sounding := levels > SILENT_DB + 1).any():
             noise = 10 ** (np.percentile(levels[sounding], NOISE_PERCENTILE) / 10)
-            column[:] = np.maximum(column - noise, noise / 2)
+            column[:] = np.where(sounding, np.maximum(column - noise, noise / 2), 0)
     return 10 * np.log10(np.maximum(power, floor))
 
 

@@ -84,6 +84,16 @@ def test_textgrid(meeting, tmp_path, encoding, form, diarised):
     assert read_meeting(meeting(speech=path.name), 1.0).speaking.values.tolist() == SPEAKING
 
 
+def test_a_textgrid_that_breaks_off_is_refused(meeting, tmp_path):
+    document = textgrid.Textgrid()
+    for name in "AB":
+        document.addTier(textgrid.IntervalTier(name, [(1, 2, "x")], 0, 4))
+    document.save(str(tmp_path / "whole.TextGrid"), "long_textgrid", includeBlankSpaces=True)
+    cut = (tmp_path / "whole.TextGrid").read_text().rpartition("intervals [2]")[0]
+    with pytest.raises(InputError, match="breaks off in the tier 'B'"):
+        read_meeting(meeting(speech="s.TextGrid", s_TextGrid=cut), 1.0)
+
+
 def test_csv_as_excel_saves_it_with_names_that_yaml_would_convert(meeting):
     turns = "\ufeffTurns;;\r\n Start_S ;End_s;Speaker\r\n0;0:02;01\r\n;;\r\n2,0;00:00:03,0;NA\r\n3;4;01\r\n"
     heads = HEADS.replace(",A,", ",01,").replace(",B,", ",NA,").replace(",C,", ",no,")

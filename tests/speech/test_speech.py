@@ -83,6 +83,13 @@ def test_an_offset_and_a_dead_microphone(tmp_path, microphones):
     np.testing.assert_array_equal(by_second(detect_speech(path)), expected)
 
 
+def test_the_speech_of_someone_without_a_microphone_goes_to_nobody(tmp_path, microphones):
+    path = meeting(tmp_path, "audio: {A: A.wav, B: B.wav, D: D.wav}", **dict(zip("ABCD", microphones, strict=True)))
+    np.testing.assert_array_equal(
+        by_second(detect_speech(path))[:, :9], np.where([[1], [1], [0], [1]], SCRIPT[:, :9], np.nan)
+    )
+
+
 def test_each_videos_own_sound_starting_later_than_its_picture(tmp_path, microphones):
     for name, sound, delay_s in zip("ABCD", microphones, [0, 0.9, 0.5, 0.2], strict=True):
         write_late_sound(tmp_path / f"{name}.mkv", sound, delay_s)
@@ -117,6 +124,7 @@ def test_bad_sound_names_its_cause(tmp_path, microphones):
         ("audio: four.wav", "say whose each channel is"),
         ("audio: four.wav\nchannels: [A, B, C]", "has 4 channels"),
         ("audio: {A: mix.wav, B: louder.wav}", "hear every speaker alike"),
+        ("audio: {A: mix.wav}", "hear every speaker alike"),
         ("audio: {A: quiet.wav, B: quiet.wav}", "No speech was heard"),
         ("speech: notes.wav", "gives no sound"),
     ]:

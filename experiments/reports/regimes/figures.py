@@ -94,7 +94,8 @@ def plot_gaze_patterns(result: xr.DataTree, count: int = 7) -> Figure:
         for viewer, target in enumerate(targets):
             if target != viewer:
                 _draw_arrow(axes, len(targets), (viewer, target), INK, 0.8)
-        _frame(axes, 1.2)
+        axes.add_patch(Circle((0, 0), 1.25, color="#eef1f4", zorder=0))
+        _frame(axes, 1.3)
         axes.set_title(f"{row['times_chance']:.1f} \N{MULTIPLICATION SIGN} chance\n{row['mean']:.1%}", size=8)
     return finish(figure)
 
