@@ -21,6 +21,7 @@ import jax.numpy as jnp
 import numpy as np
 from arviz_stats.base import array_stats
 from mixture_peers import ALPHA, CLUSTERS, EXTRA_DOF, numba_algorithm1, numpy_algorithm1, nuts
+from run import show
 
 from shigusa.features.expression.extract import extract_windows
 from shigusa.features.expression.scores import fit_basis, project
@@ -144,10 +145,8 @@ def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorith
     return rows
 
 
-if __name__ == "__main__":
-    from run import show
-
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(run: Callable[[bool, Path | None, Peer], list[dict]]) -> None:
+    parser = argparse.ArgumentParser()
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--recordings", type=Path)
     parser.add_argument("--algorithm1", type=Path)
@@ -157,3 +156,7 @@ if __name__ == "__main__":
         sample = importlib.import_module("algorithm1").sample
         peer = lambda scores, sweeps, seed: sample(scores, sweeps, seed=seed)  # noqa: E731
     show(run(arguments.quick, arguments.recordings, peer))
+
+
+if __name__ == "__main__":
+    main(run)

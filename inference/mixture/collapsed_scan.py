@@ -9,7 +9,8 @@ clusters of more than a third of the windows, and lets no other grow past that. 
 change during such a sweep, so it is a Gibbs sweep too.
 
 On the CPU, XLA compiles the loop into a single function as long as it holds only slices, elementwise arithmetic
-and matrix-vector products. That is why the random numbers are drawn first and the running total is a product.
+and matrix-vector products, and touches only one large array. That is why the windows go in blocks, the random
+numbers are drawn first and the running total is a product.
 """
 
 from typing import NamedTuple
@@ -26,17 +27,23 @@ from .indexing import look_up, put, take
 # Weights are relative to the current label's. In equilibrium one passes this with a probability below e^-60.
 MAX_LOG_WEIGHT = 60
 FOCUS_SHARE = 1 / 3
+BLOCK = 2048
 
 
 class Clusters(NamedTuple):
     inverse: Float[Array, "cluster dim+1 dim+1"]
     weights: Float[Array, "pair cluster"]
-    """`inverse` again, laid out so that one product scores every cluster."""
+    odd_weights: Float[Array, "dim cluster"]
+    """`inverse` again, laid out so that one product scores every cluster, and the part that a sign changes."""
     counts: Int[Array, " cluster"]
     log_det: Float[Array, " cluster"]
     offset: Float[Array, " cluster"]
     power: Float[Array, " cluster"]
     """A point's log weight is offset - power * log(1 + p' P p)."""
+
+
+type Block = tuple[Clusters, Array, Array]
+"""The clusters, with some windows' labels and densities."""
 
 
 def collapsed_scan(
@@ -47,7 +54,7 @@ def collapsed_scan(
     `sums` are the labels' `moments`. Also returns each window's log density given the other windows and their labels.
     """
     windows, size = data.points.shape
-    total = np.int32(len(hyper.alpha))
+    total, length, blocks = np.int32(len(hyper.alpha)), min(windows, BLOCK), -(-windows // BLOCK)
     constants = predictive_constants(hyper, windows)
     running_total = np.tri(2 * total, dtype=np.float32)
 
@@ -58,19 +65,22 @@ def collapsed_scan(
     def update(clusters: Clusters, point: Array, label: Array, change: int) -> Clusters:
         k = lax.rem(label, total)
         point = jnp.where((label >= total) & (np.arange(size) == size - 1), -1, point)
-        solved = point @ take(clusters.inverse, k)
+        # Finishing every read before any write lets XLA update the arrays in place, not copy them.
+        rows = take(clusters.inverse, k), take(clusters.counts, k), take(clusters.log_det, k)
+        (inverse, count, log_det), clusters = lax.optimization_barrier((rows, clusters))
+        solved = point @ inverse
         ratio = 1 + change * solved @ point
-        inverse = put(clusters.inverse, k, take(clusters.inverse, k) - jnp.outer(change / ratio * solved, solved))
-        count, log_det = take(clusters.counts, k) + change, take(clusters.log_det, k) + jnp.log(ratio)
-        values = (count, log_det, *predictive(take(hyper.alpha, k), count, log_det))
-        weights = put(clusters.weights, k, quadratic_weights(take(inverse, k)), axis=1)
-        return Clusters(inverse, weights, *(put(old, k, new) for old, new in zip(clusters[2:], values, strict=True)))
+        inverse = lax.optimization_barrier(inverse - jnp.outer(change / ratio * solved, solved))
+        count, log_det = count + change, log_det + jnp.log(ratio)
+        values = (*_weights(inverse), count, log_det, *predictive(take(hyper.alpha, k), count, log_det))
+        columns = (put(old, k, new, axis=-1) for old, new in zip(clusters[1:], values, strict=True))
+        return Clusters(put(clusters.inverse, k, inverse), *columns)
 
-    def alternatives(clusters: Clusters, window: Array, label: Array, largest: Array) -> tuple[Array, Array]:
+    def alternatives(clusters: Clusters, products: Array, label: Array, largest: Array) -> tuple[Array, Array]:
         """Return the other labels' weights relative to the current label's, and its log weight."""
         side, k = lax.div(label, total), lax.rem(label, total)
-        direct = take(data.products, window) @ clusters.weights
-        linear = take(data.points, window)[:-1] @ clusters.weights[-size:-1]
+        direct = products @ clusters.weights
+        linear = products[-size:-1] @ clusters.odd_weights
         # Without the window, its own cluster's determinant is `rest` times as large.
         even, odd = take(direct, k) - take(linear, k), (1 - 2 * side) * take(linear, k)
         rest, cross = 1 - even - odd, even - 2 * take(clusters.weights[-1], k)
@@ -81,42 +91,59 @@ def collapsed_scan(
         reverse = take(hyper.log_sign, 1 - side) - log_sign
         reverse -= power * jnp.log(jnp.float32(rest * (1 + even - odd) + cross**2))
         offsets = jnp.where(clusters.counts < largest, clusters.offset, -np.inf)
-        weights = [
-            _bounded_exp(offsets + jnp.float32(prior - current) - clusters.power * jnp.log(jnp.float32(ratio)))
-            for prior, ratio in zip(hyper.log_sign, (1 + direct, 1 + direct - 2 * linear), strict=True)
-        ]
-        weights = put(jnp.concatenate(weights), k + total * (1 - side), _bounded_exp(reverse))
+        offsets = jnp.concatenate([offsets + jnp.float32(prior) for prior in hyper.log_sign])
+        ratios = jnp.float32(jnp.concatenate([1 + direct, 1 + direct - 2 * linear]))
+        # The barriers leave the logarithms and exponentials a loop of their own, which XLA then vectorises.
+        offsets, powers, ratios = lax.optimization_barrier((offsets, jnp.tile(clusters.power, 2), ratios))
+        weights = lax.optimization_barrier(_bounded_exp(offsets - powers * jnp.log(ratios) - jnp.float32(current)))
+        weights = put(weights, k + total * (1 - side), _bounded_exp(reverse))
         return put(weights, label, jnp.zeros(())), current
 
-    def visit(index: Array, state: tuple[Clusters, Labels, Array]) -> tuple[Clusters, Labels, Array]:
+    def visit(state: Block, place: Array, products: Array, uniform: Array, largest: Array) -> Block:
         clusters, labels, densities = state
-        sweeps_left, window = sweeps - 1 - lax.div(index, windows), lax.rem(index, windows)
-        largest = jnp.int32(jnp.where(lax.rem(sweeps_left, focused + 1) == 0, windows, int(FOCUS_SHARE * windows)))
-        label = take(labels, window)
+        label, point = take(labels, place), products[-size:]
+        weights, current = alternatives(clusters, products, label, largest)
+        whole = 1 + weights @ running_total[-1]
+        threshold = uniform * whole - 1
 
-        def redraw() -> tuple[Clusters, Labels, Array]:
-            weights, current = alternatives(clusters, window, label, largest)
-            whole = 1 + weights @ running_total[-1]
-            threshold = take(uniforms, index) * whole - 1
+        def move() -> tuple[Clusters, Labels]:
+            totals = running_total @ weights
+            new = jnp.sum(totals < jnp.minimum(threshold, totals[-1]), dtype=jnp.int32)
+            return update(update(clusters, point, label, -1), point, new, 1), put(labels, place, new)
 
-            def move() -> tuple[Clusters, Labels]:
-                totals, point = running_total @ weights, take(data.points, window)
-                new = jnp.sum(totals < jnp.minimum(threshold, totals[-1]), dtype=jnp.int32)
-                return update(update(clusters, point, label, -1), point, new, 1), put(labels, window, new)
+        moved = lax.cond(threshold > 0, move, lambda: (clusters, labels))
+        return *moved, put(densities, place, current + jnp.log(whole))
 
-            moved = lax.cond(threshold > 0, move, lambda: (clusters, labels))
-            return *moved, put(densities, window, current + jnp.log(whole))
+    def scan_block(index: Array, state: Block) -> Block:
+        sweep, block = jnp.divmod(index, blocks)
+        largest = jnp.int32(jnp.where((sweeps - 1 - sweep) % (focused + 1), int(FOCUS_SHARE * windows), windows))
+        uniforms = jax.random.uniform(jax.random.fold_in(key, index), (length,), jnp.float32)
 
-        return lax.cond(take(clusters.counts, lax.rem(label, total)) <= largest, redraw, lambda: state)
+        def step(place: Array, state: Block) -> Block:
+            def redraw() -> Block:
+                products = lax.optimization_barrier(take(data.products, block * length + place))
+                return visit(state, place, products, take(uniforms, place), largest)
+
+            count = take(state[0].counts, lax.rem(take(state[1], place), total))
+            return lax.cond(count <= largest, redraw, lambda: state)
+
+        start = state[0], take(state[1], block), take(state[2], block)
+        clusters, labels, densities = lax.fori_loop(0, jnp.minimum(length, windows - block * length), step, start)
+        return clusters, put(state[1], block, labels), put(state[2], block, densities)
 
     cholesky = jnp.linalg.cholesky(hyper.scatter + sums)
     root, count, log_det = invert(cholesky), jnp.rint(sums[:, -1, -1]).astype(jnp.int32), log_determinant(cholesky)
     inverse = root.mT @ root
     offset, power = map(jnp.float32, predictive(hyper.alpha, count, log_det))
-    clusters = Clusters(inverse, quadratic_weights(inverse).T, count, log_det, offset, power)
-    uniforms = jax.random.uniform(key, (sweeps * windows,), jnp.float32)
-    _, labels, densities = lax.fori_loop(0, len(uniforms), visit, (clusters, labels, jnp.zeros(windows)))
+    clusters = Clusters(inverse, *_weights(inverse), count, log_det, offset, power)
+    labels = jnp.pad(labels, (0, blocks * length - windows)).reshape(blocks, length)
+    state = lax.fori_loop(0, sweeps * blocks, scan_block, (clusters, labels, jnp.zeros(labels.shape)))
+    labels, densities = (array.ravel()[:windows] for array in state[1:])
     return labels, densities - (size - 1) / 2 * np.log(np.pi) - jnp.log(hyper.alpha.sum() + windows - 1)
+
+
+def _weights(inverse: Scatters) -> tuple[Array, Array]:
+    return quadratic_weights(inverse).T, 2 * inverse[..., -1, :-1].T
 
 
 def _bounded_exp(log_weight: Array) -> Array:

@@ -9,7 +9,8 @@ def take(array: Array, index: Array) -> Array:
 
 
 def put(array: Array, index: Array, value: Array, axis: int = 0) -> Array:
-    return lax.dynamic_update_index_in_dim(array, value.astype(array.dtype), index, axis, allow_negative_indices=False)
+    value, axis = value.astype(array.dtype), axis % array.ndim
+    return lax.dynamic_update_index_in_dim(array, value, index, axis, allow_negative_indices=False)
 
 
 def look_up(table: Array, indices: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-VISITS_PER_STEP = 15_000
+VISITS_PER_STEP = 25_000
 
 
 class Sampler(BaseModel, frozen=True, extra="forbid"):
@@ -24,4 +24,4 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
         return self
 
     def scans_for(self, windows: int) -> int:
-        return min(max(VISITS_PER_STEP // windows, 4), 32) if self.scans is None else self.scans
+        return min(max(VISITS_PER_STEP // windows, 7), 32) if self.scans is None else self.scans

@@ -1,4 +1,4 @@
-"""Collapsed split-merge: pair the clusters at random, and deal each pair's windows out again.
+"""Collapsed split-merge: pick pairs of clusters at random, and deal each pair's windows out again.
 
 A deal visits the pair's windows in a random order, and gives each a cluster and a sign from its predictive given
 the windows before it (sequential allocation). It may use both clusters or one, so one move splits, merges and
@@ -19,6 +19,7 @@ from .conjugate import Data, Hyper, Labels, invert, log_determinant, predictive_
 from .indexing import look_up, put, take
 
 DEALS = 8
+PAIRS = 3
 
 
 class Deals(NamedTuple):
@@ -31,16 +32,16 @@ class Deals(NamedTuple):
 
 
 def split_merge(key: Array, data: Data, hyper: Hyper, labels: Labels) -> Labels:
-    """Redeal the clusters in random pairs. With an odd number of clusters, one sits out."""
+    """Redeal a few separate pairs of clusters, empty ones included."""
     windows, total = len(labels), len(hyper.alpha)
-    if total == 1:
+    if not (pairs := min(PAIRS, total // 2)):
         return labels
     uniforms = jax.random.uniform(key, (windows + total, DEALS + 1), jnp.float32)
     matching = jnp.argsort(uniforms[windows:, -1]).astype(jnp.int32)
     place = jnp.argsort(matching).astype(jnp.int32)[labels % total]
     pair = place // 2
     order = jnp.lexsort((uniforms[:windows, -1], pair))
-    starts = (pair < np.arange(total // 2 + 1)[:, None]).sum(1)
+    starts = (pair < np.arange(pairs + 1)[:, None]).sum(1)
     # A choice is 0 or 1 for the pair's first or second cluster, plus 2 for the shadow.
     current = place % 2 + 2 * (labels // total)
     constants = predictive_constants(hyper, windows)
@@ -65,10 +66,11 @@ def split_merge(key: Array, data: Data, hyper: Hyper, labels: Labels) -> Labels:
         deals, choices = lax.fori_loop(start, stop, visit, (empty, choices))
         return choices, deals.log_weight
 
-    alphas = jnp.repeat(hyper.alpha[matching[: total // 2 * 2]].reshape(-1, 2), DEALS, 1)
+    alphas = jnp.repeat(hyper.alpha[matching[: 2 * pairs]].reshape(-1, 2), DEALS, 1)
     choices, log_weights = lax.scan(redeal, jnp.tile(current[:, None], DEALS), (starts[:-1], starts[1:], alphas))
-    winners = jnp.argmax(log_weights - jnp.log(-jnp.log(uniforms[windows:][: total // 2, :-1])), axis=1)
+    winners = jnp.argmax(log_weights - jnp.log(-jnp.log(uniforms[windows : windows + pairs, :-1])), axis=1)
     choice = choices[np.arange(windows), winners.at[pair].get(mode="clip")]
+    # A window outside the pairs has its current choice in every deal.
     return matching[2 * pair + choice % 2] + total * (choice // 2)
 
 
