@@ -33,6 +33,7 @@ DISCRIMINATION = 0.5
 """0 is maximum likelihood. At 1 only the prediction of the labels counts, and the values stop describing the data."""
 QUIET_S = 1.5
 """A step this far from any speech or labelled act counts as divergence, which the labels have no name for."""
+EVERY_MODEL = [Model(directed_dyads=d, speech_memory=s) for d in (True, False) for s in (False, True)]
 HEADER = """\
 # Mean seconds between changes (`_change`) and probabilities, written by benchmarks/fit_conversation_prior.py from
 # seven meetings of the AMI corpus (manual annotations 1.6.2; Carletta et al. 2005; CC BY 4.0).
@@ -59,7 +60,7 @@ def read_labelled(folder: Path) -> Labelled:
     return Labelled(meeting, holders)
 
 
-def fit_typical(meetings: Sequence[Labelled], model: Model, discrimination: float) -> dict[str, dict[str, float]]:
+def fit_typical(meetings: Sequence[Labelled], model: Model) -> dict[str, dict[str, float]]:
     """Return the typical value of each question of `model`. The meetings are joined end to end."""
     speaking, label = (np.concatenate([m.meeting[field] for m in meetings]) for field in (0, 2))
     people, questions = label.shape[1], transition_tables(model, label.shape[1]).questions
@@ -77,7 +78,7 @@ def fit_typical(meetings: Sequence[Labelled], model: Model, discrimination: floa
         known = (label >= 0) & (last_gaze(label) >= 0)
         evidence = speech_evidence(tables, events) * jnp.where(known[..., None], looks, 1).prod(1)
         labelled, free = (jnp.log(filter_floor(tables.floor, evidence * mask)[1]).sum() for mask in (allowed, 1))
-        return discrimination * free - labelled + (jax.nn.softplus(logits) + jax.nn.softplus(-logits)).sum()
+        return DISCRIMINATION * free - labelled + (jax.nn.softplus(logits) + jax.nn.softplus(-logits)).sum()
 
     options: Any = {"maxcor": 40, "maxiter": 300, "ftol": 1e-7}
     best = minimize(loss, start, args=(label, allowed, events), jac=True, method="L-BFGS-B", options=options)
@@ -88,15 +89,12 @@ def fit_typical(meetings: Sequence[Labelled], model: Model, discrimination: floa
     return typical
 
 
-@jax.enable_x64()
-def write_typical(meetings: Sequence[Labelled], path: Path, discrimination: float = DISCRIMINATION) -> None:
-    sections = {}
-    for section, directed in (("directed", True), ("undirected", False)):
-        with_memory, without = (
-            fit_typical(meetings, Model(directed_dyads=directed, speech_memory=memory), discrimination * memory)
-            for memory in (True, False)
-        )
-        sections[section] = with_memory | {"speech_share": without["speech_share"]}
+def write_typical(meetings: Sequence[Labelled], path: Path, models: Sequence[Model] = EVERY_MODEL) -> None:
+    """Where two models share a site, the later one's values stand."""
+    sections: dict[str, Any] = {"directed": {}, "undirected": {}}
+    for model in models:
+        with jax.enable_x64():
+            sections["directed" if model.directed_dyads else "undirected"] |= fit_typical(meetings, model)
     path.write_text(HEADER + yaml.safe_dump(sections), "utf-8")
 
 

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
+from jax.scipy.special import gammaln
 from jaxtyping import Float
 
 from ...models.conversation.model import Sites, aims
@@ -56,6 +57,15 @@ def draw_conjugate(
         squares = priors[name].df * priors[name].scale ** 2 + residuals(model, statistics, sites)[name][1]
         sites[name] = jnp.sqrt(squares / (2 * gammas[name]))
     return sites
+
+
+def log_evidence(priors: dict[str, Any], answers: dict[str, Array]) -> Array:
+    """Return the log probability of the answers with their Beta probabilities integrated out."""
+    if not priors:
+        return jnp.zeros(())
+    rows = [jnp.broadcast_arrays(p.concentration1, p.concentration0, *answers[name]) for name, p in priors.items()]
+    a, b, yes, no = jnp.hstack([jnp.stack(row) for row in rows])
+    return gammaln(jnp.stack([a + yes, b + no, a + b, a, b, a + b + yes + no])).sum(1) @ np.repeat([1, -1], 3)
 
 
 def _gaussian(precision: Array, information: Array, normal: Array) -> Array:

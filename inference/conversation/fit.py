@@ -38,6 +38,16 @@ BLOCK_S = 10.0
 """The stretch of time that is one observation for `az.loo`."""
 MIRROR_NATS = 15.0
 _MIRROR_DRAWS = 25
+_AUTOMATIC_WORK = 500_000_000
+"""Steps times people squared times sweeps, per chain, past which the chains do not lengthen of themselves."""
+
+
+class _Bounded(Mcmc, frozen=True):
+    longest: int
+
+    def lengths(self) -> list[int]:
+        first, *others = super().lengths()
+        return [first, *(length for length in others if length <= self.longest)]
 
 
 def check_prior(model: Model, prior: Prior, n_people: int) -> None:
@@ -91,7 +101,8 @@ def fit_conversation(
             monitor=MONITORED,
         )
 
-    chains = run(meeting, mcmc, checkpoint, "conversation")
+    longest = _AUTOMATIC_WORK // (meeting.speaking.size * meeting.people * sampler.sweeps * mcmc.thin)
+    chains = run(meeting, _Bounded(**dict(mcmc), longest=longest), checkpoint, "conversation")
     tree = _tree(data, model, chains)
     judged = verdict(tree)
     tree.attrs = {"converged": int(judged.converged), "rhat": judged.rhat, "ess": judged.ess, "verdict": judged.text}
@@ -113,7 +124,7 @@ def fit_conversation(
 
 
 def verdict(tree: xr.DataTree) -> Verdict:
-    return judge(tree, MONITORED)
+    return judge(tree, [*MONITORED, *({"yaw_mean_deg"} & tree["posterior"].data_vars.keys())])
 
 
 @dataclasses.dataclass(frozen=True)

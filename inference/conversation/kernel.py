@@ -22,11 +22,11 @@ from ...models.conversation.priors import SitePriors
 from ...models.conversation.settings import Model
 from . import paths
 from .collapsed import Filtered, move_means
-from .conjugate import draw_conjugate
+from .conjugate import draw_conjugate, log_evidence
 from .factors import head_densities, head_evidence, speech_events, transitions
 from .metropolis import walk
 from .settings import Sampler
-from .site_priors import conjugate_priors, parameter_trace
+from .site_priors import conjugate_priors, element_prior, parameter_trace
 from .statistics import Statistics, collect, log_likelihood
 
 _START_SPREAD_DEG = 5.0
@@ -115,18 +115,24 @@ def draw_parameters(
     log_steps: Array,
     rate: Array,
 ) -> tuple[Sites, Array]:
-    """Update every parameter given the hidden paths, using three keys: by Gibbs if it can be, else by Metropolis."""
+    """Update every parameter given the hidden paths, using three keys: by Metropolis, and then Gibbs for the rest."""
     conjugate = conjugate_priors(parameter_trace(model, people, priors, sites))
-    sites = draw_conjugate(keys[:2], model, statistics, sites, conjugate, priors)
-    if not (walked := {name: value for name, value in sites.items() if name not in (*conjugate, *STATES)}):
-        return sites, log_steps
+    if walked := {name: value for name, value in sites.items() if name not in (*conjugate, *STATES)}:
+        # Held fixed, probabilities with strong priors would pin a hyperparameter of those priors such as `away_bias`.
+        summed = {name: counts for name, counts in statistics.answers.items() if name in conjugate}
+        rest = statistics._replace(answers={n: counts for n, counts in statistics.answers.items() if n not in summed})
 
-    @handlers.condition(data={name: sites[name] for name in conjugate})
-    def density() -> None:
-        numpyro.factor("paths", log_likelihood(model, statistics, sample_parameters(model, people, priors)))
+        def density() -> None:
+            held = handlers.condition(data={name: sites[name] for name in conjugate})
+            with handlers.block(hide=list(summed)), handlers.trace() as trace, held:
+                values = sample_parameters(model, people, priors)
+            betas = {name: element_prior(trace[name]) for name in summed}
+            numpyro.factor("paths", log_evidence(betas, summed) + log_likelihood(model, rest, values))
 
-    walked, log_steps = walk(keys[2], density, walked, log_steps, rate)
-    return sites | walked, log_steps
+        walked, log_steps = walk(keys[2], density, walked, log_steps, rate)
+        sites = sites | walked
+        conjugate = conjugate_priors(parameter_trace(model, people, priors, sites))
+    return draw_conjugate(keys[:2], model, statistics, sites, conjugate, priors), log_steps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -149,13 +155,14 @@ class ConversationGibbs(MCMCKernel):
 
     def init(self, rng_key: Array, num_warmup: int, init_params: Any, model_args: Any, model_kwargs: Any) -> State:
         def start(key: Array, given: Sites | None) -> State:
-            return init(self.structure, key, num_warmup, *model_args, **model_kwargs, given=given)
+            return init(self.structure, key, num_warmup * self.sampler.sweeps, *model_args, **model_kwargs, given=given)
 
         vectorized = not numpyro.util.is_prng_key(rng_key)
         return jax.jit(jax.vmap(start) if vectorized else start)(rng_key, init_params)
 
     def sample(self, state: State, model_args: Any, model_kwargs: Any) -> State:
-        def advance(state: State) -> State:
+        def sweep(_: Array, state: State) -> State:
             return step(self.structure, self.sampler, state, *model_args, **model_kwargs)
 
+        advance = functools.partial(jax.lax.fori_loop, 0, self.sampler.sweeps, sweep)
         return jax.vmap(advance)(state) if state.warmup_left.ndim else advance(state)

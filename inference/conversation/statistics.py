@@ -115,7 +115,7 @@ def log_likelihood(model: Model, statistics: Statistics, sites: Sites) -> Array:
         if holds is not None:
             terms.append(_gaussians(holds[0], holds[1], sites["head_tremor_deg"]))
             terms.append(xlogy(away_counts(turns), sites["away_weights"]))
-    return jnp.stack([term.sum() for term in terms]).sum()
+    return sum((term.sum() for term in terms), jnp.zeros(()))
 
 
 def _gaussians(count: Array, squares: Array, sd: Array) -> Array:

@@ -43,9 +43,11 @@ def sample_parameters(model: Model, people: int, priors: SitePriors) -> Sites:
     """The part of the model that does not depend on time."""
     sites: Sites = {}
 
-    def sample(name: str, *shape: int, about: Any = None, event: tuple[int, ...] = ()) -> None:
+    def sample(
+        name: str, *shape: int, given: tuple[Any, ...] = (), about: Any = None, event: tuple[int, ...] = ()
+    ) -> None:
         if name in priors.builders:
-            prior = priors.builders[name]()
+            prior = priors.builders[name](*given)
             if prior.event_shape != event or not _fits(prior.batch_shape, shape):
                 raise ValueError(f"The prior of {name} needs event shape {event} and a batch shape that fits {shape}.")
             prior = prior.expand(shape)
@@ -53,8 +55,9 @@ def sample_parameters(model: Model, people: int, priors: SitePriors) -> Sites:
                 prior = dist.TransformedDistribution(prior, AffineTransform(about, 1.0, domain=prior.support))
             sites[name] = jnp.asarray(numpyro.sample(name, prior.to_event()))
 
+    sample("away_bias")
     for name, questions in transition_tables(model, people).questions.items():
-        sample(name, len(questions))
+        sample(name, len(questions), given=(sites.get("away_bias", 0.0),))
     sample("yaw_offset_deg", people)
     sample("yaw_gain", people)
     expected, seats = priors.yaw_centre_deg, model.seats(people)
@@ -103,7 +106,7 @@ def parameter_layout(model: Model, people: Sequence[str]) -> tuple[dict[str, lis
     dims = {site: [f"{site}_case"] for site in questions}
     dims |= {site: ["person"] for site in ("yaw_offset_deg", "yaw_gain", *_HEAD_SITES)}
     dims |= {"yaw_mean_deg": ["person", "seat"], "yaw_sd_deg": ["person"] if model.head_turns else ["person", "seat"]}
-    dims |= {"away_weights": ["person", "direction_deg"]}
+    dims |= {"away_bias": [], "away_weights": ["person", "direction_deg"]}
     seats = [*(f"+{seat}" for seat in range(1, len(people))), "away"][: model.seats(len(people))]
     coords = {f"{site}_case": names for site, names in questions.items()}
     return dims, coords | {"person": list(people), "seat": seats, "direction_deg": list(AWAY_DIRECTIONS_DEG)}

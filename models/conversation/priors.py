@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 import yaml
+from jax import Array
 from jax.tree_util import Partial
 from jaxtyping import Float
 from pydantic import BaseModel, Field, FilePath
@@ -21,11 +23,12 @@ from .settings import Model
 from .transitions import transition_tables
 
 type Replacement = dist.Distribution | Callable[[dist.Distribution], dist.Distribution]
-type Builder = Callable[[], dist.Distribution]
+type Builder = Callable[..., dist.Distribution]
+"""Those of the floor, gaze and speech are given the meeting's `away_bias`."""
 
 TYPICAL = Path(__file__).parent / "typical"
 SITES = (
-    *("floor_change", "floor_next", "gaze_change", "gaze_next", "speech_change", "speech_share"),
+    *("away_bias", "floor_change", "floor_next", "gaze_change", "gaze_next", "speech_change", "speech_share"),
     *("yaw_offset_deg", "yaw_gain", "yaw_mean_deg", "yaw_sd_deg", "away_weights"),
     *("head_turn", "head_lag", "head_tremor_deg"),
 )
@@ -40,6 +43,8 @@ class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True
     floor_weight: float = Field(default=1000.0, ge=0)
     gaze_weight: float = Field(default=1000.0, ge=0)
     speech_weight: float = Field(default=1000.0, ge=0)
+    away_bias_sd: float = Field(default=0.2, ge=0)
+    """How far a meeting may differ from the typical one in the log of its pull away from people; 0 for not at all."""
     dwell_scale: float = Field(default=1.0, gt=0)
     """Multiplies the typical duration of every floor."""
     yaw_layout: Literal["auto", "seating", "range"] = "auto"
@@ -52,7 +57,7 @@ class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True
     yaw_mean_df: float | None = Field(default=None, gt=0)
     """Degrees of freedom of a Student-t for that distance; None for a Gaussian."""
     yaw_sd_deg: float = Field(default=7.0, gt=0)
-    head_lag_s: float = Field(default=0.55, gt=0)
+    head_lag_s: float = Field(default=0.4, gt=0)
     """The time constant of a turn."""
     head_lag_sd: float = Field(default=0.01, gt=0)
     """The uncertainty of the share of a turn that is still to be made after one step."""
@@ -90,12 +95,14 @@ def site_priors(prior: Prior, model: Model, meeting: Meeting) -> SitePriors:
     return SitePriors(builders, centre)
 
 
-def _given(distribution: dist.Distribution) -> dist.Distribution:
+def _given(distribution: dist.Distribution, *_: Any) -> dist.Distribution:
     return distribution
 
 
-def _derived(function: Callable[[dist.Distribution], dist.Distribution], usual: Builder) -> dist.Distribution:
-    return function(usual())
+def _derived(
+    function: Callable[[dist.Distribution], dist.Distribution], usual: Builder, *given: Any
+) -> dist.Distribution:
+    return function(usual(*given))
 
 
 def _transition_priors(prior: Prior, model: Model, people: int) -> dict[str, Builder]:
@@ -106,10 +113,19 @@ def _transition_priors(prior: Prior, model: Model, people: int) -> dict[str, Bui
         values = np.array([_look_up(typical, section, site, question, path) for question in questions])
         weight = getattr(prior, f"{site.split('_')[0]}_weight")
         if site.endswith("_change"):
-            builders[site] = _rate_prior(values * (prior.dwell_scale if site == "floor_change" else 1), weight, model)
+            yes, no = _episodes(values * (prior.dwell_scale if site == "floor_change" else 1), weight, model)
         else:
-            builders[site] = Partial(dist.Beta, 1 + weight * values, 1 + weight * (1 - values))
+            yes, no = 1 + weight * values, 1 + weight * (1 - values)
+        tilt = np.array([question.endswith(" at away") - question.endswith(": away") for question in questions], float)
+        builders[site] = Partial(_tilted, yes, no, tilt)
+    if prior.away_bias_sd:
+        builders["away_bias"] = Partial(dist.Normal, 0.0, prior.away_bias_sd)
     return builders
+
+
+def _tilted(yes: Array, no: Array, tilt: Array, away_bias: Array) -> dist.Distribution:
+    """A bias lengthens looks away, and raises the odds of starting one, by the same factor in every role."""
+    return dist.Beta(yes, no * jnp.exp(tilt * away_bias))
 
 
 _parse = functools.cache(yaml.safe_load)
@@ -126,10 +142,9 @@ def _look_up(typical: Any, section: str, site: str, question: str, path: Path) -
     return value
 
 
-def _rate_prior(dwell_s: np.ndarray | float, weight: float, model: Model) -> Builder:
-    """Return the prior of a chance per step after `weight` episodes that lasted `dwell_s` on average."""
-    stays_per_change = 1 / np.expm1(model.step_s / dwell_s)
-    return Partial(dist.Beta, np.float64(1 + weight), 1 + weight * stays_per_change)
+def _episodes(dwell_s: np.ndarray | float, weight: float, model: Model) -> tuple[Any, Any]:
+    """Return the Beta counts of a chance per step, after `weight` episodes that lasted `dwell_s` on average."""
+    return 1 + weight, 1 + weight / np.expm1(model.step_s / dwell_s)
 
 
 def _yaw_priors(prior: Prior, model: Model, seating: bool) -> dict[str, Builder]:
@@ -144,8 +159,8 @@ def _yaw_priors(prior: Prior, model: Model, seating: bool) -> dict[str, Builder]
         builders["yaw_gain"] = Partial(dist.Normal, prior.yaw_gain, 0.15)
     if model.head_turns:
         tremor = _TREMOR_DEG_PER_ROOT_S * np.sqrt(model.step_s)
-        builders["away_weights"] = Partial(dist.Dirichlet, np.full_like(AWAY_DIRECTIONS_DEG, 2.0))
-        builders["head_turn"] = _rate_prior(prior.head_hold_s, prior.hold_weight, model)
+        builders["away_weights"] = Partial(dist.Dirichlet, np.full_like(AWAY_DIRECTIONS_DEG, 4.0))
+        builders["head_turn"] = Partial(dist.Beta, *_episodes(prior.head_hold_s, prior.hold_weight, model))
         builders["head_lag"] = Partial(dist.Normal, np.exp(-model.step_s / prior.head_lag_s), prior.head_lag_sd)
         builders["head_tremor_deg"] = Partial(ScaledInverseChi, prior.yaw_weight, tremor)
     return builders

@@ -20,19 +20,19 @@ from .settings import Model
 KEY_KIND = "philox2x32"  # compiles the model's ten gamma samplers four times faster than the default
 CLEAR = Prior(
     typical="clear",
-    floor_weight=20,
-    gaze_weight=20,
-    speech_weight=20,
+    floor_weight=40,
+    gaze_weight=40,
+    speech_weight=40,
+    away_bias_sd=0.1,
     yaw_layout="seating",
     yaw_mean_sd_deg=2,
-    yaw_sd_deg=2.5,
-    head_lag_s=0.45,
+    yaw_sd_deg=2,
     hold_weight=30,
-    head_hold_s=2,
+    head_hold_s=3,
     sites={
         "yaw_offset_deg": dist.Normal(0.0, 5.0),
-        "yaw_gain": dist.Normal(0.8, 0.05),
-        "away_weights": dist.Dirichlet(np.where(np.abs(AWAY_DIRECTIONS_DEG) >= 80, 10.0, 1.0)),
+        "yaw_gain": dist.Normal(0.75, 0.05),
+        "away_weights": dist.Dirichlet(np.where(np.abs(AWAY_DIRECTIONS_DEG) >= 80, 30.0, 1.0)),
     },
 )
 """Well-separated targets and roles that are easy to read. Real meetings are much less clear."""

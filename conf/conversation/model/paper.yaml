@@ -1,6 +1,7 @@
-# Otsuka, Yamato and Murase: 30 steps a second, with speech and yaw drawn afresh in each.
+# Otsuka, Yamato and Murase: speech and yaw are drawn afresh in each step. The paper has 30 steps a second
+# (step_s=0.0333), which takes six times as long and makes the model surer still of itself.
 defaults: [default, _self_]
-step_s: 0.03333333333333333
+step_s: 0.2
 directed_dyads: false
 speech_memory: false
 head_turns: false

@@ -3,6 +3,7 @@ typical: ${default:}  # dwell times and choices: ami, clear, or a YAML file like
 floor_weight: ${default:}  # events that the prior is worth, for each parameter of the regime's chain
 gaze_weight: ${default:}  # the same for gaze
 speech_weight: ${default:}  # the same for speech
+away_bias_sd: ${default:}  # how far a meeting may differ in the log of its pull away from people
 dwell_scale: ${default:}  # multiplies the typical duration of a regime
 yaw_layout: ${default:}  # seating, range (the paper's), or auto: range for model=paper
 yaw_gain: ${default:}  # share of the way to a target that the head turns

@@ -68,12 +68,12 @@ directed:
     speaker starts: 0.641
     speaker stops: 16.4
   speech_share:
-    addressee: 0.139
-    audience: 0.0152
-    centre: 0.97
-    idle: 0.00101
-    side: 0.0267
-    speaker: 0.95
+    addressee: 0.0778
+    audience: 0.0254
+    centre: 0.953
+    idle: 0.000117
+    side: 0.0272
+    speaker: 0.914
 undirected:
   floor_change:
     convergence: 10.1
@@ -126,8 +126,8 @@ undirected:
     side starts: 72.6
     side stops: 0.658
   speech_share:
-    audience: 0.0137
-    centre: 0.972
-    idle: 0.00105
-    member: 0.506
-    side: 0.0213
+    audience: 0.0248
+    centre: 0.941
+    idle: 0.000172
+    member: 0.474
+    side: 0.0183
