@@ -19,8 +19,8 @@ from shigusa.features.heads.trials import RATE, Trial, agreement, hard_trial, oc
 from shigusa.features.video.decode import Frame, frames, probe
 from shigusa.features.video.encode import write_video
 
-# The tracker's constants were chosen on identities 0 to 4.
-IDENTITIES = range(10, 18)
+# The tracker's constants were chosen on identities below 20.
+IDENTITIES = range(20, 32)
 
 
 def score(trials: list[Trial], folder: Path, crf: int = 20) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from ..video.decode import frames
 from ..video.follow import Followed
-from ..video.identity import Person, unsureness
+from ..video.identity import Person, faint, unsureness
 from ..video.sighting import place_of
 from .geometry import Camera
 from .keyframes import PIXELS_PER_CM, View
@@ -74,7 +74,8 @@ class _Region(NamedTuple):
 
 
 def _plan(followed: Followed, person: Person, camera: Camera) -> Iterator[tuple[Stretch, _Region]]:
-    unsure = unsureness(person)
+    # In profile, dlib may fit a frontal shape to half the face and be sure of it. Only the score gives that away.
+    unsure = np.maximum(unsureness(person), _CLEAR * faint(person))
     strangers = [other for other in followed.people if other is not person and other.scores.max() > 1]
     start, total = 0, len(followed.times_s)
     while start < total:

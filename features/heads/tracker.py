@@ -69,8 +69,11 @@ class _Growth:
         stretch, seeds = self.stretch, self.stretch.frontal_first()
         for index in filter(stretch.is_clear, seeds):
             if index not in self.steps and (not self.atlas.keys or stretch.lopsidedness(index) < _FRONTAL):
-                self._offer(index, self._from_landmarks(index))
-                self._grow(clear_only=True)
+                step = self._from_landmarks(index)
+                # Landmarks that no keyframe bears out wait until the neighbouring frames have had their say.
+                if not self.atlas.keys or step.share >= _HELD:
+                    self._offer(index, step)
+                    self._grow(clear_only=True)
         self._grow()
         for index in seeds:
             if index not in self.steps:

@@ -89,8 +89,12 @@ def covered(person: Person) -> np.ndarray:
 
     The landmarks must be far less sure than usual, or somewhat less while the detector's score is low too.
     """
-    faint = person.scores < 0.75 * np.quantile(person.scores, 0.75)
-    return unsureness(person) > np.where(faint, 1.5, 2.4)
+    return unsureness(person) > np.select([faint(person), faint(person, 0.75)], [1.2, 1.5], 2.4)
+
+
+def faint(person: Person, share: float = 0.5) -> np.ndarray:
+    """The frames whose detector score is under this share of what is usual for the person."""
+    return person.scores < share * np.quantile(person.scores, 0.75)
 
 
 class _Group(NamedTuple):

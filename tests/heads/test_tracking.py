@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +36,13 @@ def test_turns_to_profile_with_movement_light_speech_and_cover(tmp_path, monkeyp
     assert abs(np.mean(heads["yaw_deg"].values - trial.angles_deg[:, 0])) < 4
     assert agreement(heads["pitch_deg"].values, trial.angles_deg[:, 1]).deviation_deg < 2.5
     assert agreement(heads["roll_deg"].values, trial.angles_deg[:, 2]).deviation_deg < 2.5
+
+
+def test_a_frontal_shape_fitted_to_half_a_profile_is_not_believed(tmp_path):
+    """dlib does that to this face at 75°, and is as sure of it as of a plain view."""
+    trial = hard_trial(15)
+    pictures = itertools.islice(trial.pictures, 125)
+    assert_accurate(yaw_of(write_video(tmp_path / "a.mp4", pictures, RATE, crf=24), 1)[:, 0], trial.angles_deg[:125, 0])
 
 
 def test_moving_sideways_is_not_turning(tmp_path):
