@@ -89,7 +89,7 @@ def _draw_people(
         cv2.circle(picture, _pixel(face[:2]), round(radius), shade, 8 if speaking[viewer] else 2, cv2.LINE_AA)
         if (length := np.linalg.norm(faces[target, :2] - face[:2])) > 0:
             along = (faces[target, :2] - face[:2]) / length
-            aside = 0.25 * radius * np.array([along[1], -along[0]])
+            aside = (0.1 + 0.6 * viewer / len(people)) * radius * np.array([along[1], -along[0]])
             tail, head = face[:2] + radius * along + aside, faces[target, :2] - 0.7 * faces[target, 2] * along + aside
             tip = min(20 / max(float(np.linalg.norm(head - tail)), 1), 0.5)
             cv2.arrowedLine(picture, _pixel(tail), _pixel(head), shade, 4, cv2.LINE_AA, tipLength=tip)
