@@ -26,6 +26,7 @@ LOOSE = Prior(
     gaze_weight=1,
     speech_weight=0.01,
     hold_weight=1,
+    yaw_gain_sd=0.15,
     yaw_weight=12,
     yaw_sd_deg=12,
     head_lag_sd=0.2,

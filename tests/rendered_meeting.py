@@ -14,8 +14,8 @@ FRAME_RATE, TURN_S = 10, 5
 YAW_DEG = np.array([-60, -30, 0, 30])
 
 
-def write_rendered_meeting(folder, turns=8, seed=0, wide_shot=False):
-    """Write a video with its own microphone per person, or one wide shot with one track, and the true gaze."""
+def script(turns, seed):
+    """Each frame's gaze target, speech and yaw. Listeners look at the speaker, and now and then anyone looks away."""
     random, frames = np.random.default_rng(seed), turns * TURN_S * FRAME_RATE
     gaze, speaking = np.zeros((frames, 4), int), np.zeros((frames, 4), bool)
     speakers = np.concatenate([random.permutation(4) for _ in range(turns)])[:turns]
@@ -27,6 +27,13 @@ def write_rendered_meeting(folder, turns=8, seed=0, wide_shot=False):
             gaze[start + random.integers(20, 35) :, person] = person if random.random() < 0.2 else second
     yaw = gaussian_filter1d(YAW_DEG[(gaze - np.arange(4)) % 4].astype(float), 1.2, axis=0)
     yaw += random.uniform(-6, 6, 4) + gaussian_filter1d(random.normal(0, 10, yaw.shape), 8, axis=0)
+    return gaze, speaking, yaw
+
+
+def write_rendered_meeting(folder, turns=8, seed=0, wide_shot=False):
+    """Write a video with its own microphone per person, or one wide shot with one track, and the true gaze."""
+    gaze, speaking, yaw = script(turns, seed)
+    frames = len(gaze)
     sounds, openings = zip(*(babble(speaking[:, p], 1 / FRAME_RATE, seed + p) for p in range(4)), strict=True)
 
     def head(person, frame, **place):

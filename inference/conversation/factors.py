@@ -79,8 +79,8 @@ def turn_densities(
     yaw, last = yaw.T[:, None], last_yaw(model, yaw).T[:, None]
     mean, sd = (array[:, which, None] for array in aims(model, sites))
     if model.head_turns:
-        mean += jnp.where(jnp.isnan(last), 0, sites["head_lag"][:, None, None] * (last - mean))
-    return jnp.where(jnp.isnan(yaw), 1.0, _gaussian(yaw - mean, sd))
+        mean += sites["head_lag"][:, None, None] * jnp.where(jnp.isnan(last), 0, last - mean)
+    return _gaussian(yaw - mean, sd, if_missing=1.0)
 
 
 def head_densities(model: Model, sites: Sites, meeting: Meeting) -> HeadDensities | None:
@@ -92,15 +92,17 @@ def head_densities(model: Model, sites: Sites, meeting: Meeting) -> HeadDensitie
     if not model.head_turns:
         return HeadDensities(seats, away, jnp.zeros_like(change), jnp.ones_like(change))
     chance = sites["head_turn"][:, None]
-    hold = jnp.where(jnp.isnan(change), 0.0, (1 - chance) * _gaussian(change, sites["head_tremor_deg"][:, None]))
+    hold = (1 - chance) * _gaussian(change, sites["head_tremor_deg"][:, None], if_missing=0.0)
     away *= sites["away_weights"][..., None]
     return HeadDensities(seats, away, hold, jnp.where(jnp.isnan(change), 1.0, chance))
 
 
-def _gaussian(residual: Array, sd: Array) -> Array:
+def _gaussian(residual: Array, sd: Array, if_missing: float) -> Array:
+    missing = jnp.isnan(residual)
+    residual = jnp.where(missing, 0, residual)  # a NaN would reach the gradient even from the branch not taken
     # The bound, e^-350 in double precision, keeps a wild yaw from ruling out every path that the labels leave.
     exponent = jnp.maximum(-0.5 * (residual * (1 / sd)) ** 2, float(np.log(jnp.finfo(sd.dtype).tiny)) / 2)
-    return jnp.exp(exponent) * (1 / (sd * math.sqrt(2 * math.pi)))
+    return jnp.where(missing, if_missing, jnp.exp(exponent) * (1 / (sd * math.sqrt(2 * math.pi))))
 
 
 def head_evidence(meeting: Meeting, densities: HeadDensities | None) -> HeadEvidence:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
 from jax import Array
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 from numpyro.infer.mcmc import MCMCKernel
+from numpyro.util import is_prng_key
 
+from ...models.conversation.distributions import factor
 from ...models.conversation.floors import list_floors
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.model import STATES, Sites, conversation_model, sample_parameters
@@ -127,7 +128,7 @@ def draw_parameters(
             with handlers.block(hide=list(summed)), handlers.trace() as trace, held:
                 values = sample_parameters(model, people, priors)
             betas = {name: element_prior(trace[name]) for name in summed}
-            numpyro.factor("paths", log_evidence(betas, summed) + log_likelihood(model, rest, values))
+            factor("paths", log_evidence(betas, summed) + log_likelihood(model, rest, values))
 
         walked, log_steps = walk(keys[2], density, walked, log_steps, rate)
         sites = sites | walked
@@ -157,7 +158,7 @@ class ConversationGibbs(MCMCKernel):
         def start(key: Array, given: Sites | None) -> State:
             return init(self.structure, key, num_warmup * self.sampler.sweeps, *model_args, **model_kwargs, given=given)
 
-        vectorized = not numpyro.util.is_prng_key(rng_key)
+        vectorized = not is_prng_key(rng_key)
         return jax.jit(jax.vmap(start) if vectorized else start)(rng_key, init_params)
 
     def sample(self, state: State, model_args: Any, model_kwargs: Any) -> State:

@@ -101,7 +101,7 @@ def _central_value(site: Mapping[str, Any]) -> Array:
         raise ValueError(f"No block can update {site['name']}, which is discrete. Sum it out, as a mixture does.")
     if type(prior) is ScaledInverseChi:
         value = prior.scale
-    elif type(prior) in (dist.Beta, dist.Dirichlet):
+    elif type(prior) in (dist.Beta, dist.Dirichlet, dist.Uniform):
         value = prior.mean
     elif type(prior) in (dist.Normal, dist.StudentT):
         value = prior.loc

@@ -1,16 +1,25 @@
-"""The conjugate prior of a Gaussian's standard deviation, which NumPyro has only for the variance."""
+"""What the conversation model needs beside NumPyro's own distributions."""
 
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
+import numpyro
 import numpyro.distributions as dist
 from jax import Array
 from jax.typing import ArrayLike
 from numpyro.distributions import constraints
 
 
+def factor(name: str, log_weight: Array) -> None:
+    """`numpyro.factor`, which fails if `numpyro.distributions` was first imported through ArviZ's lazy loader."""
+    numpyro.sample(name, dist.Unit(log_weight), obs=jnp.empty(0))
+
+
 class ScaledInverseChi(dist.Distribution):
-    """What `df` residuals with a root mean square of `scale` say about their standard deviation."""
+    """What `df` residuals with a root mean square of `scale` say about their standard deviation.
+
+    It is the conjugate prior, which NumPyro has only for the variance.
+    """
 
     arg_constraints: ClassVar[dict[str, Any]] = {"df": constraints.positive, "scale": constraints.positive}  # pyright: ignore[reportIncompatibleVariableOverride]
     support = constraints.positive

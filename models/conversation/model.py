@@ -27,6 +27,7 @@ from jaxtyping import Float
 from numpyro.contrib.control_flow import scan
 from numpyro.distributions.transforms import AffineTransform
 
+from .distributions import factor
 from .meeting import Meeting
 from .priors import SitePriors
 from .seating import AWAY_DIRECTIONS_DEG, AWAY_SD_DEG, bearings_deg, seat_of_target
@@ -59,7 +60,8 @@ def sample_parameters(model: Model, people: int, priors: SitePriors) -> Sites:
     for name, questions in transition_tables(model, people).questions.items():
         sample(name, len(questions), given=(sites.get("away_bias", 0.0),))
     sample("yaw_offset_deg", people)
-    sample("yaw_gain", people)
+    sample("meeting_gain")
+    sample("yaw_gain", people, given=(sites.get("meeting_gain"),))
     expected, seats = priors.yaw_centre_deg, model.seats(people)
     if "yaw_gain" in sites:
         expected = sites["yaw_offset_deg"][:, None] + sites["yaw_gain"][:, None] * bearings_deg(people, seats)
@@ -88,7 +90,7 @@ def conversation_model(model: Model, meeting: Meeting, priors: SitePriors, obser
         targets = dist.Categorical(gaze_table[floor, everyone, last_gaze]).to_event(1)
         gaze = jnp.asarray(numpyro.sample("gaze", targets), int)
         if observed:
-            numpyro.factor("gaze_label", jnp.log(((now.gaze_label < 0) | (now.gaze_label == gaze)).all()))
+            factor("gaze_label", jnp.log(((now.gaze_label < 0) | (now.gaze_label == gaze)).all()))
         chance = speech_table[floor, everyone, (spoke == 1).astype(int), 1]
         chance = jnp.where(jnp.isnan(spoke) & model.speech_memory, 0.5, chance)
         speaks = observe("speaking", dist.Bernoulli(chance), now.speaking, int)
@@ -106,7 +108,7 @@ def parameter_layout(model: Model, people: Sequence[str]) -> tuple[dict[str, lis
     dims = {site: [f"{site}_case"] for site in questions}
     dims |= {site: ["person"] for site in ("yaw_offset_deg", "yaw_gain", *_HEAD_SITES)}
     dims |= {"yaw_mean_deg": ["person", "seat"], "yaw_sd_deg": ["person"] if model.head_turns else ["person", "seat"]}
-    dims |= {"away_bias": [], "away_weights": ["person", "direction_deg"]}
+    dims |= {"away_bias": [], "meeting_gain": [], "away_weights": ["person", "direction_deg"]}
     seats = [*(f"+{seat}" for seat in range(1, len(people))), "away"][: model.seats(len(people))]
     coords = {f"{site}_case": names for site, names in questions.items()}
     return dims, coords | {"person": list(people), "seat": seats, "direction_deg": list(AWAY_DIRECTIONS_DEG)}

@@ -24,12 +24,12 @@ from .transitions import transition_tables
 
 type Replacement = dist.Distribution | Callable[[dist.Distribution], dist.Distribution]
 type Builder = Callable[..., dist.Distribution]
-"""Those of the floor, gaze and speech are given the meeting's `away_bias`."""
+"""Those of the floor, gaze and speech are given `away_bias`, and that of `yaw_gain` is given `meeting_gain`."""
 
 TYPICAL = Path(__file__).parent / "typical"
 SITES = (
     *("away_bias", "floor_change", "floor_next", "gaze_change", "gaze_next", "speech_change", "speech_share"),
-    *("yaw_offset_deg", "yaw_gain", "yaw_mean_deg", "yaw_sd_deg", "away_weights"),
+    *("yaw_offset_deg", "meeting_gain", "yaw_gain", "yaw_mean_deg", "yaw_sd_deg", "away_weights"),
     *("head_turn", "head_lag", "head_tremor_deg"),
 )
 _TREMOR_DEG_PER_ROOT_S = 2.0
@@ -43,8 +43,9 @@ class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True
     floor_weight: float = Field(default=1000.0, ge=0)
     gaze_weight: float = Field(default=1000.0, ge=0)
     speech_weight: float = Field(default=1000.0, ge=0)
-    away_bias_sd: float = Field(default=0.2, ge=0)
-    """How far a meeting may differ from the typical one in the log of its pull away from people; 0 for not at all."""
+    away_bias_limit: float = Field(default=1.0, ge=0)
+    """How far a meeting may differ from the typical one in the log of its pull away from people; 0 for not at all.
+    Without a limit, a long meeting can settle on reading every look away as a look at someone."""
     dwell_scale: float = Field(default=1.0, gt=0)
     """Multiplies the typical duration of every floor."""
     yaw_layout: Literal["auto", "seating", "range"] = "auto"
@@ -52,6 +53,9 @@ class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True
     in the paper's section 3.4. "auto" is "range" for a model without `head_turns`."""
     yaw_gain: float = Field(default=0.65, gt=0)
     """The share of the way to a target that the head turns; the eyes do the rest."""
+    yaw_gain_sd: float = Field(default=0.05, gt=0)
+    """How far a person's gain may lie from the meeting's. If it is wide, one person's seats can spread out to a
+    screen or collapse onto each other, and the chains then disagree."""
     yaw_mean_sd_deg: float = Field(default=3.0, gt=0)
     """How far a mean may lie from where it is expected."""
     yaw_mean_df: float | None = Field(default=None, gt=0)
@@ -118,8 +122,8 @@ def _transition_priors(prior: Prior, model: Model, people: int) -> dict[str, Bui
             yes, no = 1 + weight * values, 1 + weight * (1 - values)
         tilt = np.array([question.endswith(" at away") - question.endswith(": away") for question in questions], float)
         builders[site] = Partial(_tilted, yes, no, tilt)
-    if prior.away_bias_sd:
-        builders["away_bias"] = Partial(dist.Normal, 0.0, prior.away_bias_sd)
+    if prior.away_bias_limit:
+        builders["away_bias"] = Partial(dist.Uniform, -prior.away_bias_limit, prior.away_bias_limit)
     return builders
 
 
@@ -156,7 +160,8 @@ def _yaw_priors(prior: Prior, model: Model, seating: bool) -> dict[str, Builder]
     }
     if seating:
         builders["yaw_offset_deg"] = Partial(dist.Normal, 0.0, 40.0)
-        builders["yaw_gain"] = Partial(dist.Normal, prior.yaw_gain, 0.15)
+        builders["meeting_gain"] = Partial(dist.Normal, prior.yaw_gain, 0.15)
+        builders["yaw_gain"] = Partial(dist.Normal, scale=prior.yaw_gain_sd)
     if model.head_turns:
         tremor = _TREMOR_DEG_PER_ROOT_S * np.sqrt(model.step_s)
         builders["away_weights"] = Partial(dist.Dirichlet, np.full_like(AWAY_DIRECTIONS_DEG, 4.0))

@@ -23,7 +23,7 @@ CLEAR = Prior(
     floor_weight=40,
     gaze_weight=40,
     speech_weight=40,
-    away_bias_sd=0.1,
+    away_bias_limit=0.2,
     yaw_layout="seating",
     yaw_mean_sd_deg=2,
     yaw_sd_deg=2,
@@ -31,7 +31,7 @@ CLEAR = Prior(
     head_hold_s=3,
     sites={
         "yaw_offset_deg": dist.Normal(0.0, 5.0),
-        "yaw_gain": dist.Normal(0.75, 0.05),
+        "meeting_gain": dist.Normal(0.75, 0.03),
         "away_weights": dist.Dirichlet(np.where(np.abs(AWAY_DIRECTIONS_DEG) >= 80, 30.0, 1.0)),
     },
 )

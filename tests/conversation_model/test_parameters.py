@@ -36,7 +36,7 @@ def test_conditionals_follow_the_model_density():
         def update(sites, keys):
             uniforms = jax.random.uniform(keys[0], gaze.shape)
             statistics = collect(model, meeting, head_densities(model, sites, meeting), floor, gaze, uniforms)
-            return draw_parameters(keys[1:], model, 3, priors, statistics, sites, jnp.zeros(1), 0.0)[0], None
+            return draw_parameters(keys[1:], model, 3, priors, statistics, sites, jnp.zeros(2), 0.0)[0], None
 
         start = {
             name: value

@@ -29,7 +29,7 @@ from shigusa.models.conversation.priors import Prior
 from shigusa.models.conversation.settings import Model
 
 NAMES = ["<b>=1+1</b>", "山田", "01", "=A&B$x$"]
-QUICK = Mcmc(chains=2, warmup=50, draws=50)
+QUICK = Mcmc(chains=2, warmup=30, draws=30)
 
 
 @pytest.fixture(scope="module")

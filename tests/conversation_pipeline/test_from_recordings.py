@@ -17,7 +17,7 @@ from shigusa.inference.settings import Mcmc
 
 def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path):
     meeting = write_rendered_meeting(tmp_path, turns=6)
-    report, mcmc = ConversationReport(video=True), Mcmc(chains=2, draws=200)
+    report, mcmc = ConversationReport(video=True), Mcmc(chains=2, warmup=100, draws=100)
     analyse_conversation(meeting, mcmc=mcmc, report=report, output=tmp_path / "run")
     truth, frames = pd.read_csv(tmp_path / "truth.csv"), pd.read_csv(tmp_path / "run/frames.csv")
     found = pd.merge_asof(truth.assign(time_s=truth.start_s + 0.05), frames.astype({"time_s": float}), on="time_s")

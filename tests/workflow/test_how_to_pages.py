@@ -9,11 +9,14 @@ import pytest
 from matplotlib import pyplot
 from small_study import OVERRIDES, SHIGUSA
 
+from shigusa.experiments.demo.conversation import write_meeting
+
 PAGES = sorted((Path(__file__).parents[2] / "docs").glob("how-to-*.md"))
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 SHELL = f"""
 shigusa() {{
   if [ "$1" = expressions ]; then set -- "$@" {shlex.join(OVERRIDES)}; fi
+  if [ "$1" = conversation ]; then set -- "$@" mcmc.chains=2 mcmc.warmup=30 mcmc.draws=30; fi
   {shlex.quote(SHIGUSA)} "$@"
 }}
 """
@@ -26,6 +29,8 @@ def test_page_runs(page, study, tmp_path, monkeypatch):
     (tmp_path / "recordings").symlink_to(study)
     blocks, names = BLOCK.findall(page.read_text("utf-8")), {}
     assert blocks
+    if any("meeting/" in code for *_, code in blocks):
+        write_meeting("meeting")
     for language, title, code in blocks:
         if title:
             Path(title).parent.mkdir(parents=True, exist_ok=True)

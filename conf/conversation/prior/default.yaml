@@ -3,10 +3,11 @@ typical: ${default:}  # dwell times and choices: ami, clear, or a YAML file like
 floor_weight: ${default:}  # events that the prior is worth, for each parameter of the regime's chain
 gaze_weight: ${default:}  # the same for gaze
 speech_weight: ${default:}  # the same for speech
-away_bias_sd: ${default:}  # how far a meeting may differ in the log of its pull away from people
+away_bias_limit: ${default:}  # how far a meeting may differ in the log of its pull away from people
 dwell_scale: ${default:}  # multiplies the typical duration of a regime
 yaw_layout: ${default:}  # seating, range (the paper's), or auto: range for model=paper
 yaw_gain: ${default:}  # share of the way to a target that the head turns
+yaw_gain_sd: ${default:}  # how far a person's gain may lie from the meeting's
 yaw_mean_sd_deg: ${default:}  # how far a target's mean yaw may lie from where it is expected
 yaw_mean_df: ${default:}  # makes that distance Student-t; null for Gaussian
 yaw_sd_deg: ${default:}  # spread of turns toward a person
