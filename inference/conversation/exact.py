@@ -8,10 +8,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro
 from jax import Array
 from jaxtyping import Float
 
-from ...models.conversation.distributions import factor
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.model import Sites, sample_parameters
 from ...models.conversation.priors import SitePriors
@@ -34,7 +34,7 @@ MAX_PEOPLE = 5
 def summed_model(model: Model, meeting: Meeting, priors: SitePriors) -> None:
     """The conversation model with its discrete sites summed out, which NUTS can sample."""
     sites = sample_parameters(model, meeting.people, priors)
-    factor("meeting", exact_log_likelihoods(model, meeting, sites).sum())
+    numpyro.factor("meeting", exact_log_likelihoods(model, meeting, sites).sum())
 
 
 def exact_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[Array, " step"]:

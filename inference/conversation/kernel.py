@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro
 from jax import Array
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 from numpyro.infer.mcmc import MCMCKernel
 from numpyro.util import is_prng_key
 
-from ...models.conversation.distributions import factor
 from ...models.conversation.floors import list_floors
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.model import STATES, Sites, conversation_model, sample_parameters
@@ -128,7 +128,7 @@ def draw_parameters(
             with handlers.block(hide=list(summed)), handlers.trace() as trace, held:
                 values = sample_parameters(model, people, priors)
             betas = {name: element_prior(trace[name]) for name in summed}
-            factor("paths", log_evidence(betas, summed) + log_likelihood(model, rest, values))
+            numpyro.factor("paths", log_evidence(betas, summed) + log_likelihood(model, rest, values))
 
         walked, log_steps = walk(keys[2], density, walked, log_steps, rate)
         sites = sites | walked

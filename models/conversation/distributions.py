@@ -3,16 +3,10 @@
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
-import numpyro
 import numpyro.distributions as dist
 from jax import Array
 from jax.typing import ArrayLike
 from numpyro.distributions import constraints
-
-
-def factor(name: str, log_weight: Array) -> None:
-    """`numpyro.factor`, which fails if `numpyro.distributions` was first imported through ArviZ's lazy loader."""
-    numpyro.sample(name, dist.Unit(log_weight), obs=jnp.empty(0))
 
 
 class ScaledInverseChi(dist.Distribution):

@@ -27,7 +27,6 @@ from jaxtyping import Float
 from numpyro.contrib.control_flow import scan
 from numpyro.distributions.transforms import AffineTransform
 
-from .distributions import factor
 from .meeting import Meeting
 from .priors import SitePriors
 from .seating import AWAY_DIRECTIONS_DEG, AWAY_SD_DEG, bearings_deg, seat_of_target
@@ -90,7 +89,7 @@ def conversation_model(model: Model, meeting: Meeting, priors: SitePriors, obser
         targets = dist.Categorical(gaze_table[floor, everyone, last_gaze]).to_event(1)
         gaze = jnp.asarray(numpyro.sample("gaze", targets), int)
         if observed:
-            factor("gaze_label", jnp.log(((now.gaze_label < 0) | (now.gaze_label == gaze)).all()))
+            numpyro.factor("gaze_label", jnp.log(((now.gaze_label < 0) | (now.gaze_label == gaze)).all()))
         chance = speech_table[floor, everyone, (spoke == 1).astype(int), 1]
         chance = jnp.where(jnp.isnan(spoke) & model.speech_memory, 0.5, chance)
         speaks = observe("speaking", dist.Bernoulli(chance), now.speaking, int)

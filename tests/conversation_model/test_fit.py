@@ -1,5 +1,8 @@
 """A fit to a simulated meeting: the truth, ArviZ, predictive checks, checkpoints and NumPyro's own MCMC."""
 
+import subprocess
+import sys
+
 import arviz as az
 import jax
 import numpy as np
@@ -86,6 +89,11 @@ def test_the_kernel_runs_under_numpyro_without_storing_the_paths():
     samples = jax.device_get(mcmc.get_samples())
     assert "floor" not in samples
     assert len(np.unique(samples["yaw_mean_deg"])) == 10 * 3 * 2
+
+
+def test_numpyro_factors_work_when_arviz_is_imported_first():
+    imports = "import arviz_base, numpyro.distributions, shigusa.models"
+    subprocess.run([sys.executable, "-c", f"{imports}; numpyro.handlers.seed(numpyro.factor, 0)('a', 1.0)"], check=True)
 
 
 def test_data_on_another_grid_are_refused(data):
