@@ -20,6 +20,7 @@ from shigusa.inference.conversation.exact import summed_model
 from shigusa.inference.conversation.kernel import ConversationGibbs, State
 from shigusa.inference.conversation.likelihood import log_joint
 from shigusa.inference.conversation.summaries import totals
+from shigusa.inference.driver import SEGMENT
 from shigusa.models.conversation.meeting import Meeting, meeting_arrays
 from shigusa.models.conversation.model import STATES, sample_parameters
 from shigusa.models.conversation.priors import Prior, SitePriors, site_priors
@@ -87,8 +88,8 @@ def nuts_at_best(meeting: Meeting, priors: SitePriors, state: State) -> float:
 def sweep_ms(people: int, duration_s: float, whole_s: float) -> float:
     meeting = meeting_arrays(simulate_meeting(people, whole_s).sel(time=slice(duration_s - MODEL.step_s)))
     priors = site_priors(Prior(), MODEL, meeting)
-    call = functools.partial(advance, start(0, meeting, priors, 0), meeting, priors, 5)
-    return 1e3 * min(timed(call)[1] for _ in range(4)) / (5 * KERNEL.sampler.sweeps)
+    call = functools.partial(advance, start(0, meeting, priors, 0), meeting, priors, SEGMENT)
+    return 1e3 * min(timed(call)[1] for _ in range(4)) / (SEGMENT * KERNEL.sampler.sweeps)
 
 
 @jax.enable_x64()

@@ -1,10 +1,9 @@
 """Landmarks and head tracking beside OpenCV's decoding and the usual dlib loop, on simulated video.
 
-python benchmarks/speed_video.py [--quick]
-
 Times are wall-clock, with an empty feature cache and with dlib's models already loaded on both sides.
 """
 
+import functools
 import itertools
 import os
 import subprocess
@@ -27,14 +26,15 @@ from shigusa.features.rendering.scene import Head, render
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
 
-_PEER_FRAMES = 25  # the usual loop costs the same on every frame, so its time per frame is taken on this many
+_PEER_FRAMES = 75  # the usual loop costs the same on every frame, so its time per frame is taken on this many
 _GROWTH = """
-import resource, sys, time
+import pathlib, re, sys, time
 from shigusa.features.video.landmarks import video_landmarks
 video_landmarks(sys.argv[1])
 start = time.perf_counter()
 video_landmarks(sys.argv[2])
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+# getrusage would report the parent's peak, which a child inherits.
+print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 """
 
 
@@ -75,11 +75,11 @@ def usual_ms(path: Path) -> float:
 
 
 def time_and_memory(warm_up: Path, path: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes for landmarks in a fresh process."""
+    """Seconds and peak megabytes for landmarks in a fresh process, on Linux."""
     with tempfile.TemporaryDirectory() as cache:
         command, environment = [sys.executable, "-c", _GROWTH, warm_up, path], os.environ | {"SHIGUSA_CACHE": cache}
         elapsed, peak = subprocess.run(command, env=environment, check=True, capture_output=True).stdout.split()
-    return float(elapsed), float(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+    return float(elapsed), float(peak) / 2**10
 
 
 def row(case: str, ours: float, peer_name: str, peer: float, unit: str = "ms/frame") -> dict:
@@ -99,11 +99,14 @@ def run(quick: bool) -> list[dict]:
         decoding = 1000 * seconds(lambda: deque(opencv_frames(video), 0)) / (loop * times)
         rows = [row(case, ours, "usual loop", usual_ms(video)), row(case, ours, "OpenCV decoding alone", decoding)]
 
-        trial = hard_trial(0, 6.0 if quick else 12.0, (1280, 720))
-        video = repeated(write_video(folder / "720p.mp4", trial.pictures, RATE), 1 if quick else 3)
-        count = len(trial.angles_deg) * (1 if quick else 3)
-        ours = 1000 * seconds(lambda: track_heads(video, 1)) / count
-        rows.append(row("head tracking, 720p, turning to 75°", ours, "usual loop", usual_ms(video)))
+        for case, pictures, length in [
+            ("a talking head", talking_head(loop, (1280, 720)), loop),
+            ("turning to 75°", hard_trial(0, 12.0, (1280, 720)).pictures, round(12 * RATE)),
+        ]:
+            plays = max(loop * times // length, 1)
+            video = repeated(write_video(folder / f"720p-{length}.mp4", pictures, RATE), plays)
+            ours = 1000 * seconds(functools.partial(track_heads, video, 1)) / (length * plays)
+            rows.append(row(f"head tracking, 720p, {case}", ours, "usual loop", usual_ms(video)))
 
         small = write_video(folder / "360p.mp4", talking_head(loop, (640, 360)), 30)
         (once_s, once_mb), (tenfold_s, tenfold_mb) = (
@@ -112,8 +115,3 @@ def run(quick: bool) -> list[dict]:
         rows.append(row("landmarks, ten times the length", tenfold_s, "ten times the short video", 10 * once_s, "s"))
         rows.append(row("landmarks, ten times the length", tenfold_mb, "the short video", once_mb, "MB at peak"))
     return rows
-
-
-if __name__ == "__main__":
-    for result in run("--quick" in sys.argv):
-        print("{case}: {ours:.2f} {unit}; {peer_name} {peer:.2f}; ratio {ratio:.2f}".format(**result))

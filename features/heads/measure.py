@@ -7,6 +7,7 @@ import xarray as xr
 from scipy.spatial.transform import Rotation
 
 from ..errors import InputError
+from ..video.ahead import read_ahead
 from ..video.decode import probe
 from ..video.follow import follow_faces, single_threaded
 from ..video.identity import Person, covered, principal, unsureness
@@ -47,7 +48,7 @@ def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -
     size = len(followed.times_s), len(people)
     rotations, faces = np.full((*size, 3, 3), np.nan, np.float32), np.full((*size, 3), np.nan, np.float32)
     with single_threaded():
-        for number, stretch in stretches(path, followed, people, camera):
+        for number, stretch in read_ahead(stretches(path, followed, people, camera), 1):
             for index, pose in trackers[number].track(stretch).items():
                 at = stretch.start + index, number
                 rotations[at], faces[at] = pose.rotation, pose.apply(_FACE_CENTRE)

@@ -1,6 +1,6 @@
 """Cutting a video into stretches of small pictures around each head, so that memory does not grow with length."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Stretch(NamedTuple):
 
 def stretches(
     path: str | Path, followed: Followed, people: list[Person], camera: Camera
-) -> Iterator[tuple[int, Stretch]]:
+) -> Generator[tuple[int, Stretch]]:
     """Each person's stretches, with the person's position in the list, from one pass over the video."""
     plans = [_plan(followed, person, camera) for person in people]
     current = [next(plan) for plan in plans]

@@ -1,8 +1,6 @@
 """Streamed decoding: upright frames with square pixels and their true times."""
 
 import contextlib
-import queue
-import threading
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +15,7 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from ..errors import InputError
+from .ahead import read_ahead
 from .settings import MAX_DURATION_S, MAX_PIXELS
 
 _SEEK_BEYOND_S = 4.0  # nearer than this, decoding on is cheaper than going back to a key frame
@@ -53,33 +52,13 @@ def frames(path: str | Path, *, colour: bool = False) -> Generator[Frame]:
     Grey frames are the luma plane as stored, without a copy where possible: do not write to them.
     A damaged or truncated file gives the frames that can be decoded.
     """
-    ready: queue.Queue[Frame | Exception | None] = queue.Queue(_READ_AHEAD)
-    stop = threading.Event()
 
-    def decode() -> None:
-        try:
-            with _Reader(Path(path), colour) as reader:
-                for time_s, frame in reader.timed():
-                    if stop.is_set():
-                        break
-                    ready.put(Frame(time_s, reader.picture(frame)))
-            ready.put(None)
-        except Exception as error:
-            ready.put(error)
+    def decode() -> Generator[Frame]:
+        with _Reader(Path(path), colour) as reader:
+            for time_s, frame in reader.timed():
+                yield Frame(time_s, reader.picture(frame))
 
-    thread = threading.Thread(target=decode, daemon=True)
-    thread.start()
-    try:
-        while isinstance(item := ready.get(), Frame):
-            yield item
-        if item is not None:
-            raise item
-    finally:
-        stop.set()
-        with contextlib.suppress(queue.Empty):  # make room, so that the thread can reach its end
-            while True:
-                ready.get_nowait()
-        thread.join(timeout=5)
+    return read_ahead(decode(), _READ_AHEAD)
 
 
 def frames_at(path: str | Path, times_s: Iterable[float], *, colour: bool = False) -> Iterator[Frame]:

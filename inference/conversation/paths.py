@@ -28,7 +28,7 @@ def floor_evidence(
 
 def filter_floor(table: Float[Array, "floor floor"], evidence: Float[Array, "step floor"]) -> tuple[Array, Array]:
     start = jnp.zeros(len(table)).at[-1].set(1)
-    return filter_forward(start, lambda belief, now: (belief[:, None] * table).sum(0) * now, evidence)
+    return filter_forward(start, lambda belief, now: belief @ table * now, evidence)
 
 
 def draw_floor(tables: Transitions, evidence: Float[Array, "step floor"], uniforms: Float[Array, " step"]) -> FloorPath:
@@ -84,7 +84,8 @@ def draw_floor_and_gaze(
 
     def advance(belief: Float[Array, "target floor"], now: Any) -> Array:
         moves, evidence = now
-        moved = (belief[..., None] * tables.floor).sum(1)  # a matrix product would split the loop's kernel
+        # A matrix product splits the loop's kernel, which pays only in larger groups.
+        moved = belief @ tables.floor if belief.size > 200 else (belief[..., None] * tables.floor).sum(1)
         return (moved[:, None] * by_target * moves[..., None]).sum(0) * evidence
 
     def pick_both(weights: Float[Array, "target floor"], uniform: Array) -> tuple[Array, Array]:
