@@ -20,9 +20,10 @@ from shigusa.inference.mixture.vectorised_sweep import label_weights, vectorised
 CLUSTERS, ALPHA, EXTRA_DOF = 20, 0.1, 2.0
 
 
-def numba_algorithm1(scores: np.ndarray, sweeps: int, seed: int, thin: int = 1) -> np.ndarray:
-    """Algorithm 1 with rank-one updates, compiled."""
-    return _compiled(np.ascontiguousarray(scores), sweeps, seed, thin)
+def numba_algorithm1(scores: np.ndarray, sweeps: int, seed: int, start: np.ndarray | None = None) -> np.ndarray:
+    """Algorithm 1 with rank-one updates, compiled. It starts from uniform labels unless given a `start`."""
+    labels = np.random.default_rng(seed).integers(2 * CLUSTERS, size=len(scores)) if start is None else start
+    return _compiled(np.ascontiguousarray(scores), sweeps, seed, labels.astype(np.int64))
 
 
 @numba.njit(fastmath=True, inline="always")
@@ -33,10 +34,10 @@ def _offset(count: float, log_det: float, dim: int) -> float:
 
 
 @numba.njit(fastmath=True)
-def _compiled(scores: np.ndarray, sweeps: int, seed: int, thin: int) -> np.ndarray:
+def _compiled(scores: np.ndarray, sweeps: int, seed: int, labels: np.ndarray) -> np.ndarray:
     np.random.seed(seed)
     windows, dim = scores.shape
-    labels, history = np.random.randint(0, 2 * CLUSTERS, windows), np.empty((sweeps // thin, windows), np.int8)
+    history = np.empty((sweeps, windows), np.int8)
     # The cluster is the last axis, so that the loops over it are vectorised.
     precision, mean, pulled = np.zeros((dim, dim, CLUSTERS)), np.zeros((CLUSTERS, dim)), np.zeros((dim, CLUSTERS))
     count, log_det, own = np.zeros(CLUSTERS), np.zeros(CLUSTERS), np.zeros(CLUSTERS)
@@ -94,8 +95,7 @@ def _compiled(scores: np.ndarray, sweeps: int, seed: int, thin: int) -> np.ndarr
                 weights[k] = total
             labels[n] = np.searchsorted(weights[:-1], np.random.random() * total)
             update(n, 1.0)
-        if sweep % thin == thin - 1:
-            history[sweep // thin] = labels
+        history[sweep] = labels
     return history
 
 

@@ -23,9 +23,15 @@ def measure(area: str, quick: bool) -> list[dict]:
     return importlib.import_module(f"speed_{area}").run(quick)
 
 
+def row(case: str, ours: float, peer_name: str, peer: float, unit: str) -> dict:
+    """A ratio above 1 is in shigusa's favour, whether the unit is a rate or a cost."""
+    ratio = ours / peer if unit.startswith("ESS") else peer / ours
+    return {"case": case, "ours": ours, "peer_name": peer_name, "peer": peer, "unit": unit, "ratio": ratio}
+
+
 def show(rows: list[dict]) -> None:
-    for row in rows:
-        print("| {case} | {ours:.3g} | {peer_name} | {peer:.3g} | {unit} | {ratio:.3g} |".format(**row), flush=True)
+    for cells in rows:
+        print("| {case} | {ours:.3g} | {peer_name} | {peer:.3g} | {unit} | {ratio:.3g} |".format(**cells), flush=True)
 
 
 if __name__ == "__main__":

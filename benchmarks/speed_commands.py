@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 from mixture_peers import numba_algorithm1
+from run import row
 from speed_mixture import Peer, compiled, main
 
 from shigusa.experiments.demo.conversation import write_meeting
@@ -38,12 +39,9 @@ def timed(*command: str | Path, **environment: str) -> tuple[float, float]:
 def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1) -> list[dict]:
     rows = []
 
-    def add(case: str, ours: float, name: str, other: float, unit: str = "s") -> None:
-        rows.append({"case": case, "ours": ours, "peer_name": name, "peer": other, "unit": unit, "ratio": other / ours})
-
     commands = [SHIGUSA, "--help"], [sys.executable, "-c", "import hydra"]
     helped, imported = (min(timed(*command)[0] for _ in range(5)) for command in commands)
-    add("shigusa --help", helped, "import hydra", imported)
+    rows.append(row("shigusa --help", helped, "import hydra", imported, "s"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         caches = {"SHIGUSA_CACHE": str(folder / "cache"), "JAX_COMPILATION_CACHE_DIR": str(folder / "jax")}
@@ -53,21 +51,16 @@ def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorith
         for command, source in inputs.items():
             cold, warm = (timed(SHIGUSA, command, source, "-o", folder / command / run, **caches) for run in "01")
             called = timed(sys.executable, "-c", FUNCTION.format(command), source, folder / command / "2", **caches)
-            add(f"shigusa {command}, warm caches", warm[0], "itself, cold caches", cold[0])
-            add(f"analyse_{command}, warm caches", called[0], "the command", warm[0])
+            rows.append(row(f"shigusa {command}, warm caches", warm[0], "itself, cold caches", cold[0], "s"))
+            rows.append(row(f"analyse_{command}, warm caches", called[0], "the command", warm[0], "s"))
             if command == "expressions":
                 trees = load_expressions(folder / command / "1")["posterior"].children.values()
                 scores = [(tree.attrs["ess"], tree["observed_data"]["scores"].to_numpy()) for tree in trees]
                 needed = sum(
-                    ess / compiled(values, len(values) / (200 if quick else 20), peer)[0] for ess, values in scores
+                    ess / compiled(values, len(values) / (200 if quick else 20), peer).rate for ess, values in scores
                 )
-                add(
-                    "shigusa expressions, warm caches",
-                    warm[1],
-                    "compiled Algorithm 1, to the same ESS",
-                    needed,
-                    "CPU s",
-                )
+                name = "compiled Algorithm 1, to the same ESS"
+                rows.append(row("shigusa expressions, warm caches", warm[1], name, needed, "CPU s"))
     return rows
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 from conversation_peers import single_site_gibbs
 from numpyro.infer.util import potential_energy, unconstrain_fn
+from run import row
 
 from shigusa.inference.conversation.exact import summed_model
 from shigusa.inference.conversation.kernel import ConversationGibbs, State
@@ -96,26 +97,19 @@ def sweep_ms(people: int, duration_s: float, whole_s: float) -> float:
 def run(quick: bool) -> list[dict]:
     rows = []
 
-    def add(case: str, ours: float, peer_name: str, peer: float, unit: str) -> None:
-        ratio = ours / peer if unit.startswith("ESS") else peer / ours
-        rows.append({"case": case, "ours": ours, "peer_name": peer_name, "peer": peer, "unit": unit, "ratio": ratio})
-
     for name, truth in (("clear", CLEAR), ("AMI-like", Prior()))[: 1 if quick else 2]:
         meeting, case = meeting_arrays(simulate_meeting(4, 300, prior=truth)), f"conversation, 4 people, 5 min, {name}"
         priors = site_priors(Prior(), MODEL, meeting)
         ours, peer, state = against_single_site(meeting, priors, quick)
-        add(case, ours, "Numba single-site Gibbs", peer, "ESS/CPU s")
+        rows.append(row(case, ours, "Numba single-site Gibbs", peer, "ESS/CPU s"))
         if name == "clear":
-            add(
-                case,
-                ours,
-                "NumPyro NUTS, states summed out (upper bound)",
-                nuts_at_best(meeting, priors, state),
-                "ESS/CPU s",
-            )
+            best = nuts_at_best(meeting, priors, state)
+            rows.append(row(case, ours, "NumPyro NUTS, states summed out (upper bound)", best, "ESS/CPU s"))
     if not quick:
         tenth, whole = (sweep_ms(4, duration_s, 7200) for duration_s in (720, 7200))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        add(f"conversation, two hours (peak {peak:.1f} GB)", whole, "a tenth, times ten", 10 * tenth, "ms/sweep")
-        add("conversation, 8 people, 12 min", sweep_ms(8, 720, 720), "4 people", tenth, "ms/sweep")
+        rows.append(
+            row(f"conversation, two hours (peak {peak:.1f} GB)", whole, "a tenth, times ten", 10 * tenth, "ms/sweep")
+        )
+        rows.append(row("conversation, 8 people, 12 min", sweep_ms(8, 720, 720), "4 people", tenth, "ms/sweep"))
     return rows

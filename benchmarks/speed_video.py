@@ -18,6 +18,7 @@ from unittest import mock
 import av
 import cv2
 import numpy as np
+from run import row
 from usual_loop import opencv_frames, usual_landmarks
 
 from shigusa.features.heads.track import track_heads
@@ -82,11 +83,6 @@ def time_and_memory(warm_up: Path, path: Path) -> tuple[float, float]:
     return float(elapsed), float(peak) / 2**10
 
 
-def row(case: str, ours: float, peer_name: str, peer: float, unit: str = "ms/frame") -> dict:
-    """The ratio is the peer's cost over ours, so above 1 is faster."""
-    return {"case": case, "ours": ours, "peer_name": peer_name, "peer": peer, "unit": unit, "ratio": peer / ours}
-
-
 def run(quick: bool) -> list[dict]:
     loop, times = 75, 4 if quick else 20
     with tempfile.TemporaryDirectory() as name:
@@ -97,7 +93,10 @@ def run(quick: bool) -> list[dict]:
         case = f"landmarks, 1080p at {video.stat().st_size * 8 / (loop * times / 30) / 1e6:.0f} Mbit/s"
         ours = 1000 * seconds(lambda: video_landmarks(video)) / (loop * times)
         decoding = 1000 * seconds(lambda: deque(opencv_frames(video), 0)) / (loop * times)
-        rows = [row(case, ours, "usual loop", usual_ms(video)), row(case, ours, "OpenCV decoding alone", decoding)]
+        rows = [
+            row(case, ours, "usual loop", usual_ms(video), "ms/frame"),
+            row(case, ours, "OpenCV decoding alone", decoding, "ms/frame"),
+        ]
 
         for case, pictures, length in [
             ("a talking head", talking_head(loop, (1280, 720)), loop),
@@ -106,7 +105,7 @@ def run(quick: bool) -> list[dict]:
             plays = max(loop * times // length, 1)
             video = repeated(write_video(folder / f"720p-{length}.mp4", pictures, RATE), plays)
             ours = 1000 * seconds(functools.partial(track_heads, video, 1)) / (length * plays)
-            rows.append(row(f"head tracking, 720p, {case}", ours, "usual loop", usual_ms(video)))
+            rows.append(row(f"head tracking, 720p, {case}", ours, "usual loop", usual_ms(video), "ms/frame"))
 
         small = write_video(folder / "360p.mp4", talking_head(loop, (640, 360)), 30)
         (once_s, once_mb), (tenfold_s, tenfold_mb) = (

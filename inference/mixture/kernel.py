@@ -20,6 +20,7 @@ from .free_sites import draw_free_sites, log_joint
 from .settings import Sampler
 from .sign_flip import sign_flip
 from .split_merge import split_merge
+from .start import kmeans_labels, uniform_labels
 from .structure import LABELS, Model, Sites, Structure, inspect, read_hyper, read_parameters, run
 from .vectorised_sweep import vectorised_sweep
 
@@ -47,7 +48,7 @@ def check(model: Model, sampler: Sampler) -> Structure:
 
 
 def init(key: Array, model: Model, sampler: Sampler, warmup: int, given: Sites) -> State:
-    """Start from labels drawn uniformly, as the paper does, and free sites at the centre of their support."""
+    """Start from random labels, and from free sites at the centre of their support."""
     structure = check(model, sampler)
     key, label_key = jax.random.split(key)
     sites = structure.placeholders() | given
@@ -59,12 +60,12 @@ def init(key: Array, model: Model, sampler: Sampler, warmup: int, given: Sites) 
         return transform(jnp.zeros(transform.inverse_shape(site["fn"].shape())))
 
     start = run(model, centre)
-    hyper, windows = read_hyper(start, structure), len(sites["cluster"])
-    uniforms = jax.random.uniform(label_key, (2, windows))
-    labels = {"cluster": uniforms[0] * len(hyper.alpha), "shadow": uniforms[1] < jnp.exp(hyper.log_sign[1])}
+    hyper, scores = read_hyper(start, structure), jnp.asarray(start["scores"]["value"], float)
+    drawn = (kmeans_labels if sampler.kmeans_start else uniform_labels)(label_key, scores, hyper)
+    labels = {"cluster": drawn % len(hyper.alpha), "shadow": drawn // len(hyper.alpha)}
     sites = {name: start[name]["value"] for name in structure.shapes} | labels | given
     z = {name: jnp.asarray(sites[name]).astype(shape.dtype) for name, shape in structure.shapes.items()}
-    return State(z, jnp.zeros(()), jnp.zeros(windows), jnp.asarray(0.3, float), jnp.asarray(warmup, jnp.int32), key)
+    return State(z, jnp.zeros(()), jnp.zeros(len(scores)), jnp.asarray(0.3, float), jnp.asarray(warmup, jnp.int32), key)
 
 
 def step(state: State, model: Model, sampler: Sampler) -> State:

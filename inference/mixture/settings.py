@@ -16,6 +16,8 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     sign_flip: bool = True
     vectorised: int = Field(default=1, ge=0, le=1000)
     """Vectorised sweeps in a step. They are the only move on the labels under a prior that is not conjugate."""
+    kmeans_start: bool = True
+    """Start each chain from its own run of k-means, and not from uniform labels as the paper does."""
 
     @model_validator(mode="after")
     def _moves_labels(self) -> Self:

@@ -4,3 +4,4 @@ focused: ${default:}  # sweeps that leave out the very large clusters, between t
 split_merge: ${default:}
 sign_flip: ${default:}
 vectorised: ${default:}  # vectorised sweeps in a step
+kmeans_start: ${default:}  # start each chain from k-means, not from uniform labels

@@ -5,3 +5,4 @@ focused: 0
 split_merge: false
 sign_flip: false
 vectorised: 0
+kmeans_start: false
