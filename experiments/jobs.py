@@ -24,7 +24,7 @@ from ..conf.defaults import register_resolver
 from ..features.cache import cache_folder
 from ..features.errors import InputError
 from ..inference.errors import SamplerError
-from .runs import AlreadyFinishedError, open_run
+from .runs import OVERRIDES, AlreadyFinishedError, open_run
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +59,7 @@ def run_job(command: str, paths: list[Path], working_folder: Path, config: DictC
     output, in_sweep = Path(job.runtime.output_dir), job.mode == RunMode.MULTIRUN
     if in_sweep:
         log.info("Job %s: %s", job.job.num, " ".join(job.overrides.task))
+    unset = OVERRIDES.set(tuple(job.overrides.task))
     try:
         _function(config)(*paths, output=output)
     except (InputError, SamplerError, OSError) as error:
@@ -71,9 +72,11 @@ def run_job(command: str, paths: list[Path], working_folder: Path, config: DictC
                 output.rmdir()  # only if it is empty
             sys.exit(1)
         if not (output / "run.json").exists():
-            with contextlib.suppress(type(error)), open_run(output, command, {"overrides": list(job.overrides.task)}):
+            with contextlib.suppress(type(error)), open_run(output, command, {}):
                 raise
         raise JobError(f"error: a job failed. `shigusa compare {output.parent}` lists each job's status.") from None
+    finally:
+        OVERRIDES.reset(unset)
     log.info("Results are in %s", output)
 
 

@@ -1,11 +1,12 @@
 """The run folder: its record, its lock, and results that appear whole or not at all.
 
-`run.json` holds the format version, the command, the library versions, the result files and a status of
+`run.json` holds the format version, the command, its overrides, the library versions, the result files and a status of
 "running", "failed" or "finished". Results are written to a hidden folder and moved into place only when all are
 there, and only a finished run is read.
 """
 
 import contextlib
+import contextvars
 import dataclasses
 import functools
 import importlib.metadata
@@ -26,6 +27,8 @@ from ..features.errors import InputError
 
 FORMAT_VERSION = 1
 LIBRARIES = ("shigusa", "jax", "numpyro", "numpy", "scipy", "xarray", "arviz", "av", "dlib-bin", "hydra-core")
+OVERRIDES: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("overrides", default=())
+"""The command line's own words for this run's settings, by which `compare` names it."""
 
 
 class AlreadyFinishedError(InputError):
@@ -67,6 +70,7 @@ def open_run(
             shutil.rmtree(stale, ignore_errors=True)
         staging.mkdir()
         record = {"format": FORMAT_VERSION, "command": command, "config": config, "versions": _versions()}
+        record["overrides"] = list(OVERRIDES.get())
         owned = earlier.get("files", [])
         if not finished:
             _write_record(folder, record | {"status": "running", "files": owned})

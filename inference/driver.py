@@ -70,7 +70,7 @@ def run_chains(
     kernel are static arguments of `jax.jit`, for `kernel.init` too; `model_args` is traced. The draws depend only
     on the seed and the chain's number, not on the core count or on where a run was interrupted.
 
-    Without `mcmc.draws`, the chains double in length until the `monitor`ed records have settled. `strides` keeps
+    Without `mcmc.draws`, the chains grow until the `monitor`ed records have settled. `strides` keeps
     only every so many draws of a large record.
     """
     inputs = fingerprint((model_args, seed, mcmc.warmup, mcmc.thin))

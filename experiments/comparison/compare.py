@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def compare_runs(*folders: str | Path, output: str | Path | None = None, overwrite: bool = False) -> xr.Dataset:
     """Compare run folders, or all the jobs of sweep folders.
 
-    Along `run`: the settings that differ (named in the attribute `settings`), the status, convergence, the LOO
+    Along `run`: a short `label`, the settings that differ (named in the attribute `settings`), the status, convergence, the LOO
     `elpd`, and the findings. Runs with the same `data` number observed the same values, and only those are ranked
     against each other. `agreement(run, other)` is the adjusted Rand index within strata, or the share of time
     given the same regime.
@@ -39,14 +39,17 @@ def compare_runs(*folders: str | Path, output: str | Path | None = None, overwri
         index = pd.Index(list(runs), name="run")
         varied = _varied(summaries, index)
         figures = pd.DataFrame([summary.figures for summary in summaries], index)
-        rows = pd.concat([varied, figures.loc[:, :"error"], _ranks(summaries, index), figures.iloc[:, 2:]], axis=1)
+        parts = [_labels(summaries, varied), varied, figures.loc[:, :"error"], _ranks(summaries, index)]
+        rows = pd.concat([*parts, figures.iloc[:, 2:]], axis=1)
         agreement = pd.DataFrame(np.nan, index, index.rename("other"))
         for first, second in itertools.combinations_with_replacement(summaries, 2):
             agreement.loc[first.name, second.name] = agreement.loc[second.name, first.name] = _agree(first, second)
         result = xr.Dataset.from_dataframe(rows).assign(agreement=agreement)
         result.attrs = {"command": summaries[0].command, "settings": list(varied)}
-        shown = [*varied, "status", "converged", "rhat", "elpd", "elpd_diff", "elpd_diff_se", "rank"]
+        shown = ["label", "status", "converged", "rhat", "elpd", "elpd_diff", "elpd_diff_se", "rank"]
         log.info("%s", rows[shown].round(2).astype(object).fillna("").to_string())
+        if not rows["converged"].dropna().all():
+            log.warning("Some runs have not converged, so their scores and ranks cannot be relied on.")
         if rows.data.max() > 1:
             log.warning("The runs' observed data differ, so predictive scores are not ranked across different data.")
         if run.files:
@@ -60,11 +63,17 @@ def compare_runs(*folders: str | Path, output: str | Path | None = None, overwri
 def _varied(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
     """The settings on which the runs differ, as text."""
     settings: Any = pd.DataFrame([{key: str(value) for key, value in s.settings.items()} for s in summaries], index)
-    # A job that was refused before it began has only its overrides, which say nothing about the other settings.
-    complete = settings[settings["overrides"].isna()] if "overrides" in settings else settings
-    return settings[[key for key in settings if key == "overrides" or complete[key].nunique(dropna=False) > 1]].fillna(
-        ""
-    )
+    begun = settings.dropna(how="all")
+    return settings[[key for key in settings if begun[key].nunique(dropna=False) > 1]].fillna("")
+
+
+def _labels(summaries: list[Summary], varied: pd.DataFrame) -> pd.Series:
+    """What sets each run apart: its overrides, such as `prior=vague`, or else its settings one by one."""
+    common = set.intersection(*(set(summary.overrides) for summary in summaries))
+    words = [[word for word in summary.overrides if word not in common] for summary in summaries]
+    if not any(words):
+        words = [[f"{key}={Path(value).name}" for key, value in row.items() if value] for _, row in varied.iterrows()]
+    return pd.Series(map(" ".join, words), varied.index, name="label")
 
 
 def _ranks(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:

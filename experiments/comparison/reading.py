@@ -19,8 +19,9 @@ from ..runs import load_tree, read_record
 class Summary(NamedTuple):
     name: str
     command: str
+    overrides: list[str]
     settings: dict[str, Any]
-    """By dotted key."""
+    """By dotted key. Empty for a job that was refused before it began."""
     figures: dict[str, Any]
     observed: Sequence[np.ndarray] = ()
     pointwise_elpd: np.ndarray = np.empty(0)
@@ -47,7 +48,7 @@ def summarise(name: str, folder: Path) -> Summary:
     record = read_record(folder)
     settings, figures = dict(_flatten(record["config"])), {"status": record["status"], "error": record.get("error")}
     if record["status"] != "finished":
-        return Summary(name, record["command"], settings, figures)
+        return Summary(name, record["command"], record["overrides"], settings, figures)
     trees, findings, labels = (_expressions if record["command"] == "expressions" else _conversation)(folder)
     with warnings.catch_warnings(action="ignore"):  # high Pareto k is reported in the table instead
         scores: list[Any] = [loo(tree, pointwise=True, reff=_efficiency(tree)) for tree in trees]
@@ -65,7 +66,7 @@ def summarise(name: str, folder: Path) -> Summary:
         "high_pareto_k": unreliable.mean(),
     }
     observed = [array.to_numpy() for tree in trees for array in tree["observed_data"].data_vars.values()]
-    return Summary(name, record["command"], settings, figures | findings, observed, elpd, labels)
+    return Summary(name, record["command"], record["overrides"], settings, figures | findings, observed, elpd, labels)
 
 
 def _expressions(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd.Series]:

@@ -69,12 +69,9 @@ def write_report(result: xr.Dataset, path: str | Path, settings: Mapping[str, An
 
 
 def _names(result: xr.Dataset) -> list[str]:
-    """Each run's name, with as many of its differing settings as fit beside an axis."""
-    names = [[f"{Path(run).name}:"] for run in result["run"].values]
-    for key in result.attrs["settings"]:
-        for parts, value in zip(names, result[key].values, strict=True):
-            parts += [f"{key}={Path(value).name}"] if value else []
-    return [textwrap.shorten(" ".join(parts), 60, placeholder=" …") for parts in names]
+    """Each run's name, with as much of its label as fits beside an axis."""
+    names = [f"{Path(run).name}: {label}".removesuffix(": ") for run, label in result["label"].to_series().items()]
+    return [textwrap.shorten(name, 60, placeholder=" …") for name in names]
 
 
 def _findings(result: xr.Dataset) -> dict[str, np.ndarray]:

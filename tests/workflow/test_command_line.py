@@ -105,6 +105,7 @@ def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, st
     assert command("compare", sweep, "-o", "compared")[0] == 0
     rows = pd.read_csv("compared/compare.csv")
     assert list(rows["prior.alpha"].fillna(0)) == [0.1, 0, 10] and sorted(rows["rank"].dropna()) == [1, 2]
+    assert list(rows.label) == ["prior.alpha=0.1", "prior.alpha=-1", "prior.alpha=10.0"]
     assert rows.n_clusters_medium[2] > rows.n_clusters_medium[0] and "prior.alpha" in rows.error[1]
     assert Path("compared/compare.png").exists() and "did not finish" in Path("compared/report.html").read_text()
 
