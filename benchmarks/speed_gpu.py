@@ -30,7 +30,10 @@ def step_ms(kernel: MCMCKernel, arguments: tuple[Any, ...], backend: str) -> flo
 def run(quick: bool) -> list[dict]:
     if jax.default_backend() != "gpu":
         return []
-    rng, vectorised = np.random.default_rng(0), MixtureGibbs(Sampler(scans=0, split_merge=False, vectorised=20))
+    rng, vectorised = (
+        np.random.default_rng(0),
+        MixtureGibbs(Sampler(scans=0, split_merge=False, sign_axis=False, vectorised=20)),
+    )
     paper, large = ((NormalInverseWishart(), rng.normal(size=(windows, 17))) for windows in (3851, 100_000))
     meeting = meeting_arrays(simulate_meeting(4, 300))
     cases = [

@@ -35,7 +35,9 @@ from shigusa.inference.settings import Mcmc
 from shigusa.models.mixture.priors import NormalInverseWishart
 
 CHAINS, THIN = 4, 5
-PAPER = Sampler(scans=1, focused=0, split_merge=False, sign_flip=False, vectorised=0, kmeans_start=False)
+PAPER = Sampler(
+    scans=1, focused=0, split_merge=False, sign_axis=False, sign_flip=False, vectorised=0, kmeans_start=False
+)
 
 type Peer = Callable[[np.ndarray, int, int], np.ndarray]
 
@@ -119,7 +121,7 @@ def compiled(scores: np.ndarray, seconds: float, peer: Peer) -> Timing:
 
 def compare(case: str, scores: np.ndarray, seconds: float, peer: Peer, with_nuts: bool) -> list[dict]:
     name = "Algorithm 1 in Numba" if peer is numba_algorithm1 else "the given Algorithm 1"
-    default, usual = ours(scores, seconds / 2), compiled(scores, seconds, peer)
+    default, usual = ours(scores, seconds), compiled(scores, seconds, peer)
     # The NumPy sampler is the compiled one's Markov chain, so it has the same ESS per sweep.
     numpy_s = cpu_seconds(functools.partial(numpy_algorithm1, scores, 5, 0))[0] / 5
     peers = {name: usual, "Algorithm 1 in NumPy": usual._replace(rate=usual.rate * usual.step_s / numpy_s)}
@@ -128,7 +130,7 @@ def compare(case: str, scores: np.ndarray, seconds: float, peer: Peer, with_nuts
             scores, seconds, lambda scores, sweeps, chain: numba_algorithm1(scores, sweeps, chain, default.last[chain])
         )
     if with_nuts:
-        spent, labels = cpu_seconds(functools.partial(nuts, scores, max(round(seconds / 2), 8), 0, 2))
+        spent, labels = cpu_seconds(functools.partial(nuts, scores, max(round(seconds / 3), 8), 0, 2))
         peers["NUTS, labels summed out"] = timing(monitored(scores, labels), spent, 1, labels[:, -1])
     rows = [
         row(f"{case} (R-hat {default.rhat:.2f})", default.rate, f"{name} (R-hat {t.rhat:.2f})", t.rate, "ESS/CPU s")
@@ -149,7 +151,7 @@ def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorith
         small = standardised(project(windows, fit_basis(windows))["weak2"].to_numpy())
     for source, scores in [("real" if recordings else "simulated", small), ("simulated", simulated(3851, 17))]:
         case = f"mixture, {source} {len(scores):,} x {scores.shape[1]}"
-        rows += compare(case, scores, 4 if quick else 80, peer, with_nuts=scores is small)
+        rows += compare(case, scores, 4 if quick else 60, peer, with_nuts=scores is small)
     tenth, whole = (1e3 * ours(simulated(n, 17), 2).step_s for n in ((1000, 10_000) if quick else (10_000, 100_000)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     case = f"mixture, ten times the windows (peak {peak:.1f} GB)"

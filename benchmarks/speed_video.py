@@ -24,6 +24,7 @@ from usual_loop import opencv_frames, usual_landmarks
 from shigusa.features.heads.track import track_heads
 from shigusa.features.heads.trials import RATE, hard_trial
 from shigusa.features.rendering.scene import Head, render
+from shigusa.features.video.decode import probe
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
 
@@ -40,7 +41,7 @@ print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("
 
 
 def talking_head(count: int, size: tuple[int, int]) -> Iterator[np.ndarray]:
-    """A head that sways and speaks, with grain, so that it takes about as many bits as a camera's file."""
+    """A head that sways and speaks, with a camera's grain."""
     rng = np.random.default_rng(0)
     for phase in np.arange(count) / count * 2 * np.pi:
         head = Head(0, 15 * np.sin(phase), 5 * np.sin(2 * phase), mouth_opening=max(np.sin(9 * phase), 0) * 0.6)
@@ -83,20 +84,24 @@ def time_and_memory(warm_up: Path, path: Path) -> tuple[float, float]:
     return float(elapsed), float(peak) / 2**10
 
 
+def against_decoding(video: Path) -> list[dict]:
+    """The median of three turns each, since a small difference is at stake."""
+    info, works = probe(video), (lambda: video_landmarks(video), lambda: deque(opencv_frames(video), 0))
+    times_s = np.median([[seconds(work) for work in works] for _ in range(3)], axis=0)
+    ours, decoding = 1000 * times_s / (info.duration_s * info.rate)
+    case = f"landmarks, 1080p at {video.stat().st_size * 8 / info.duration_s / 1e6:.0f} Mbit/s"
+    peers = {"usual loop": usual_ms(video), "OpenCV decoding alone": decoding}
+    return [row(case, ours, name, cost, "ms/frame") for name, cost in peers.items()]
+
+
 def run(quick: bool) -> list[dict]:
     loop, times = 75, 4 if quick else 20
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         short = write_video(folder / "1080p.mp4", talking_head(loop, (1920, 1080)), 30)
         seconds(lambda: video_landmarks(short))
-        video = repeated(short, times)
-        case = f"landmarks, 1080p at {video.stat().st_size * 8 / (loop * times / 30) / 1e6:.0f} Mbit/s"
-        ours = 1000 * seconds(lambda: video_landmarks(video)) / (loop * times)
-        decoding = 1000 * seconds(lambda: deque(opencv_frames(video), 0)) / (loop * times)
-        rows = [
-            row(case, ours, "usual loop", usual_ms(video), "ms/frame"),
-            row(case, ours, "OpenCV decoding alone", decoding, "ms/frame"),
-        ]
+        dense = write_video(folder / "dense.mp4", talking_head(loop, (1920, 1080)), 30, crf=17)
+        rows = [*against_decoding(repeated(short, times // 2)), *against_decoding(repeated(dense, times // 2))]
 
         for case, pictures, length in [
             ("a talking head", talking_head(loop, (1280, 720)), loop),

@@ -18,6 +18,7 @@ from .collapsed_scan import collapsed_scan
 from .conjugate import Labels, Parameters, Scatters, draw_log_weights, draw_parameters, invert, moments, prepare
 from .free_sites import draw_free_sites, log_joint
 from .settings import Sampler
+from .sign_axis import sign_axis
 from .sign_flip import sign_flip
 from .split_merge import split_merge
 from .start import kmeans_labels, uniform_labels
@@ -74,7 +75,7 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
     The first two integrate the conjugate sites out, so those are redrawn before anything conditions on them.
     """
     structure = inspect(model)
-    key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 6)
+    key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 7)
     sites = run(model, state.z)
     data, hyper = prepare(jnp.asarray(sites["scores"]["value"], float)), read_hyper(sites, structure)
     total, densities, step_size = len(hyper.alpha), state.log_likelihood, state.step_size
@@ -93,6 +94,9 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
         sums = moments(data, labels, total)
         labels, densities = collapsed_scan(move_keys[1], data, hyper, labels, sums, scans, sampler.focused)
     sums = moments(data, labels, total)
+    if collapses and sampler.moves_sign_axis(len(labels)):
+        labels = sign_axis(move_keys[3], data, hyper, labels, sums)
+        sums = moments(data, labels, total)
     if collapses and sampler.sign_flip:
         labels, sums = sign_flip(move_keys[2], hyper, labels, sums)
 

@@ -5,14 +5,17 @@ from typing import Self
 from pydantic import BaseModel, Field, model_validator
 
 VISITS_PER_STEP = 25_000
+SIGN_AXIS_WINDOWS = 1500
 
 
 class Sampler(BaseModel, frozen=True, extra="forbid"):
     scans: int | None = Field(default=None, ge=0, le=1000)
     """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows."""
-    focused: int = Field(default=2, ge=0, le=100)
+    focused: int = Field(default=5, ge=0, le=100)
     """Of those sweeps, how many between two whole ones leave out the very large clusters."""
     split_merge: bool = True
+    sign_axis: bool | None = None
+    """The Hamiltonian move on each cluster's signs. None makes it only where there are enough windows for it to pay."""
     sign_flip: bool = True
     vectorised: int = Field(default=1, ge=0, le=1000)
     """Vectorised sweeps in a step. They are the only move on the labels under a prior that is not conjugate."""
@@ -24,6 +27,9 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
         if self.scans == 0 and not self.vectorised and not self.split_merge:
             raise ValueError("a step needs scans, split_merge or vectorised, or the labels never move")
         return self
+
+    def moves_sign_axis(self, windows: int) -> bool:
+        return windows >= SIGN_AXIS_WINDOWS if self.sign_axis is None else self.sign_axis
 
     def scans_for(self, windows: int) -> int:
         return min(max(VISITS_PER_STEP // windows, 7), 32) if self.scans is None else self.scans

@@ -14,6 +14,7 @@ from scipy import special, stats
 
 from shigusa.inference.mixture.collapsed_scan import collapsed_scan
 from shigusa.inference.mixture.conjugate import Hyper, draw_parameters, moments, prepare, prior_scatter
+from shigusa.inference.mixture.sign_axis import sign_axis
 from shigusa.inference.mixture.sign_flip import sign_flip
 from shigusa.inference.mixture.split_merge import split_merge
 from shigusa.inference.mixture.vectorised_sweep import vectorised_sweep
@@ -60,6 +61,7 @@ MOVES = {
     "scan": lambda key, data, hyper, labels: collapsed_scan(key, data, hyper, labels, moments(data, labels, K))[0],
     "focused": lambda key, data, hyper, z: collapsed_scan(key, data, hyper, z, moments(data, z, K), 4, 3)[0],
     "split_merge": split_merge,
+    "sign_axis": lambda key, data, hyper, labels: sign_axis(key, data, hyper, labels, moments(data, labels, K)),
     "sign_flip": lambda key, data, hyper, labels: sign_flip(key, hyper, labels, moments(data, labels, K))[0],
     "vectorised": vectorised,
 }

@@ -17,10 +17,13 @@ from shigusa.models.mixture.priors import LkjHalfNormal, NormalInverseWishart
 
 K, N, D, CHAINS, STEPS = 3, 7, 2, 1500, 6
 CONJUGATE = NormalInverseWishart(clusters=K, alpha=0.6, centre=0.7, beta=0.8, extra_dof=2.5)
-ALONE = {"scans": 0, "split_merge": False, "sign_flip": False, "vectorised": 0}
+ALONE = {"scans": 0, "split_merge": False, "sign_axis": False, "sign_flip": False, "vectorised": 0}
 CASES = {
     "scan": (Sampler(**ALONE | {"scans": 1}), CONJUGATE),
-    "split_merge_and_flip": (Sampler(**ALONE | {"split_merge": True, "sign_flip": True}), CONJUGATE),
+    "split_merge_and_signs": (
+        Sampler(**ALONE | {"split_merge": True, "sign_axis": True, "sign_flip": True}),
+        CONJUGATE,
+    ),
     "vectorised": (Sampler(**ALONE | {"vectorised": 2}), CONJUGATE),
     "default_with_hyperprior": (Sampler(scans=3), CONJUGATE.model_copy(update={"alpha": dist.Gamma(4.0, 5.0)})),
     "nuts": (Sampler(), LkjHalfNormal(clusters=K, alpha=0.6)),

@@ -2,6 +2,7 @@ _target_: shigusa.inference.mixture.settings.Sampler
 scans: ${default:}  # sweeps of Algorithm 1 in a step; null suits them to the number of windows
 focused: ${default:}  # sweeps that leave out the very large clusters, between two whole ones
 split_merge: ${default:}
+sign_axis: ${default:}  # a Hamiltonian move on each cluster's signs; null makes it from 1,500 windows up
 sign_flip: ${default:}
 vectorised: ${default:}  # vectorised sweeps in a step
 kmeans_start: ${default:}  # start each chain from k-means, not from uniform labels

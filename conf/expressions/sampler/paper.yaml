@@ -3,6 +3,7 @@ defaults: [default, _self_]
 scans: 1
 focused: 0
 split_merge: false
+sign_axis: false
 sign_flip: false
 vectorised: 0
 kmeans_start: false

@@ -2,4 +2,5 @@
 defaults: [default, _self_]
 scans: 0
 split_merge: false
+sign_axis: false
 vectorised: 20
