@@ -96,7 +96,7 @@ def _function(config: DictConfig) -> Callable[..., Any]:
             raise InputError(f"{key} is not a setting of this command. --cfg job lists them.")
         try:
             # Inside a list, because a pydantic model may not be given a configuration of its own.
-            expected = types.GenericAlias(list, parameters[key].annotation)
+            expected: Any = types.GenericAlias(list, parameters[key].annotation)
             pydantic.TypeAdapter(expected, config={"arbitrary_types_allowed": True}).validate_python([value])
         except pydantic.ValidationError as error:
             raise InputError(f"{key}={value}: {error.errors()[0]['msg']}.") from None

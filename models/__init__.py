@@ -6,4 +6,4 @@ import numpyro
 
 # ArviZ imports NumPyro lazily. If `import numpyro.distributions` then comes first, that package is left without this
 # attribute, and `numpyro.factor` fails, along with every transform to an unconstrained scale.
-vars(numpyro.distributions)["distribution"] = importlib.import_module("numpyro.distributions.distribution")
+numpyro.distributions.__dict__["distribution"] = importlib.import_module("numpyro.distributions.distribution")

@@ -22,10 +22,10 @@ log = logging.getLogger(__name__)
 def compare_runs(*folders: str | Path, output: str | Path | None = None, overwrite: bool = False) -> xr.Dataset:
     """Compare run folders, or all the jobs of sweep folders.
 
-    Along `run`: a short `label`, the settings that differ (named in the attribute `settings`), the status, convergence, the LOO
-    `elpd`, and the findings. Runs with the same `data` number observed the same values, and only those are ranked
-    against each other. `agreement(run, other)` is the adjusted Rand index within strata, or the share of time
-    given the same regime.
+    Along `run`: a short `label`, the settings that differ (named in the attribute `settings`), the status,
+    convergence, the LOO `elpd`, and the findings. Runs with the same `data` number observed the same values, and only
+    those are ranked against each other. `agreement(run, other)` is the adjusted Rand index within strata, or the
+    share of time given the same regime.
     """
     runs = find_runs(tuple(map(Path, folders)))
     settings = {"runs": [folder.resolve() for folder in runs.values()]}
@@ -48,7 +48,7 @@ def compare_runs(*folders: str | Path, output: str | Path | None = None, overwri
         result.attrs = {"command": summaries[0].command, "settings": list(varied)}
         shown = ["label", "status", "converged", "rhat", "elpd", "elpd_diff", "elpd_diff_se", "rank"]
         log.info("%s", rows[shown].round(2).astype(object).fillna("").to_string())
-        if not rows["converged"].dropna().all():
+        if not all(rows["converged"].dropna()):
             log.warning("Some runs have not converged, so their scores and ranks cannot be relied on.")
         if rows.data.max() > 1:
             log.warning("The runs' observed data differ, so predictive scores are not ranked across different data.")

@@ -72,7 +72,9 @@ def summarise(name: str, folder: Path) -> Summary:
 def _expressions(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd.Series]:
     result = load_expressions(folder)
     trees, clusters, windows = result["posterior"].children, table(result, "clusters"), table(result, "windows")
-    findings = {f"n_clusters_{name}": tree["posterior"]["n_clusters"].values.mean() for name, tree in trees.items()}
+    findings: dict[str, Any] = {
+        f"n_clusters_{name}": tree["posterior"].to_dataset()["n_clusters"].mean().item() for name, tree in trees.items()
+    }
     findings |= {"reported_clusters": len(clusters)}
     for name, rows in [("all", clusters), *clusters.groupby("stratum", sort=False)]:
         findings |= {f"mean_entropy_{name}": rows.entropy.mean(), f"median_entropy_{name}": rows.entropy.median()}

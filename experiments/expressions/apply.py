@@ -12,7 +12,7 @@ from ...features.expression.settings import ExpressionFeatures
 from ...inference.mixture.classify import classify, membership
 from ...inference.settings import Seed
 from ..runs import finished_record, open_run, plain
-from .results import SUMMARY_DRAWS, assemble, label_windows, load_expressions, save
+from .results import SUMMARY_DRAWS, assemble, label_windows, load_expressions, save, table
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def apply_expressions(
             passed = np.stack([(totals < rng.random((len(totals), 1))).sum(1) for _ in range(SUMMARY_DRAWS)])
             draws[stratum] = (passed + 1) % (counts[stratum] + 1)
         result = assemble(label_windows(windows, labels, draws, counts), basis, {}, seed)
-        log.info("The mean probability of a window's cluster is %.2f.", result["windows"]["probability"].values.mean())
+        log.info("The mean probability of a window's cluster is %.2f.", table(result, "windows").probability.mean())
         if new.files:
             save(result, new.files)
     return result

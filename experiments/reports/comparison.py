@@ -70,7 +70,8 @@ def write_report(result: xr.Dataset, path: str | Path, settings: Mapping[str, An
 
 def _names(result: xr.Dataset) -> list[str]:
     """Each run's name, with as much of its label as fits beside an axis."""
-    names = [f"{Path(run).name}: {label}".removesuffix(": ") for run, label in result["label"].to_series().items()]
+    pairs = zip(result["run"].values, result["label"].values, strict=True)
+    names = [f"{Path(run).name}: {label}".removesuffix(": ") for run, label in pairs]
     return [textwrap.shorten(name, 60, placeholder=" …") for name in names]
 
 

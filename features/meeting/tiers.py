@@ -46,7 +46,7 @@ def read_textgrid(path: Path) -> tuple[list[Tier], tuple[float, float]]:
         raise InputError(f"{path} is not a TextGrid in UTF-8 or UTF-16. In Praat, use 'Save as text file'.") from None
     tiers = [tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)]
     # praatio reads a file that breaks off without complaint. Praat's intervals always fill their tier.
-    filled = [bool(tier.entries) and tier.entries[-1].end >= tier.maxTimestamp for tier in tiers]
+    filled = [bool(tier.entries) and float(tier.entries[-1][1]) >= tier.maxTimestamp for tier in tiers]
     if len(tiers) > 1 and all(filled[:-1]) and not filled[-1]:
         raise InputError(f"{path} breaks off in the tier {tiers[-1].name!r}. Copy or save it again.")
     span = float(grid.minTimestamp or 0), float(grid.maxTimestamp or 0)

@@ -30,7 +30,7 @@ def walk(
 
     @jax.jit
     def energy(position: Array) -> Array:
-        return potential_energy(density, (), {}, unflatten(position))
+        return jnp.asarray(potential_energy(density, (), {}, unflatten(position)))
 
     def update(index: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         position, current, steps = carry

@@ -66,7 +66,7 @@ def check_priors(model: Model, people: int, priors: SitePriors) -> None:
     for name, site in parameter_trace(model, people, priors).items():
         if site["is_observed"]:
             continue
-        allowed = FAMILY[name].support if name in FAMILY else constraints.real
+        allowed: Any = FAMILY[name].support if name in FAMILY else constraints.real
         to_support = biject_to(site["fn"].support)
         shape = to_support.inverse_shape(site["fn"].shape())
         if not all(jnp.all(allowed(to_support(jnp.full(shape, far)))) for far in (-20.0, 20.0)):
@@ -81,7 +81,7 @@ def check_priors(model: Model, people: int, priors: SitePriors) -> None:
 
 def log_priors(trace: Trace) -> dict[str, Array]:
     """Return each site's log density. The Beta sites share one call, since each takes half a second to compile."""
-    betas = {
+    betas: dict[str, Any] = {
         name: (prior.concentration1, prior.concentration0, trace[name]["value"])
         for name, prior in conjugate_priors(trace).items()
         if type(prior) is dist.Beta

@@ -49,7 +49,7 @@ def totals(model: Model, meeting: Meeting, floor: FloorPath, gaze: GazePaths) ->
     regime = _regime(model, people, floor)
     in_regime = jnp.bincount(regime, length=len(regimes)).astype(float)
     episodes = jnp.bincount(regime, (regime != delayed(regime, -1)).astype(float), length=len(regimes))
-    of_kind = np.array([[r.kind == kind for r in regimes] for kind in KINDS], float)
+    of_kind = jnp.array([[r.kind == kind for r in regimes] for kind in KINDS], float)
     looks: Float[Array, "step person target"] = jax.nn.one_hot(gaze, people)
     at_people, talking = looks * (1 - np.eye(people)), (meeting.speaking == 1).astype(float)
     addressed = jnp.bincount(addressing(model, meeting, floor), length=people**2 + 1)[:-1].reshape(people, people)

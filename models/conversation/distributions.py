@@ -16,7 +16,7 @@ class ScaledInverseChi(dist.Distribution):
     """
 
     arg_constraints: ClassVar[dict[str, Any]] = {"df": constraints.positive, "scale": constraints.positive}  # pyright: ignore[reportIncompatibleVariableOverride]
-    support = constraints.positive
+    support: Any = constraints.positive  # pyright: ignore[reportIncompatibleMethodOverride]
 
     def __init__(self, df: ArrayLike, scale: ArrayLike) -> None:
         self.df, self.scale = jnp.broadcast_arrays(df, scale)
@@ -29,4 +29,4 @@ class ScaledInverseChi(dist.Distribution):
         return jnp.sqrt(self._variance().sample(key, sample_shape))
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
-        return self._variance().log_prob(value**2) + jnp.log(2 * value)
+        return jnp.log(2 * value) + self._variance().log_prob(value**2)

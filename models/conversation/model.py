@@ -47,7 +47,7 @@ def sample_parameters(model: Model, people: int, priors: SitePriors) -> Sites:
         name: str, *shape: int, given: tuple[Any, ...] = (), about: Any = None, event: tuple[int, ...] = ()
     ) -> None:
         if name in priors.builders:
-            prior = priors.builders[name](*given)
+            prior: Any = priors.builders[name](*given)
             if prior.event_shape != event or not _fits(prior.batch_shape, shape):
                 raise ValueError(f"The prior of {name} needs event shape {event} and a batch shape that fits {shape}.")
             prior = prior.expand(shape)
@@ -85,8 +85,8 @@ def conversation_model(model: Model, meeting: Meeting, priors: SitePriors, obser
 
     def step(last: tuple[Array, ...], now: Any) -> tuple[tuple[Array, ...], None]:
         last_floor, last_gaze, spoke, yaw = last
-        floor = jnp.asarray(numpyro.sample("floor", dist.Categorical(floor_table[last_floor])), int)
-        targets = dist.Categorical(gaze_table[floor, everyone, last_gaze]).to_event(1)
+        floor = jnp.asarray(numpyro.sample("floor", dist.CategoricalProbs(floor_table[last_floor])), int)
+        targets = dist.CategoricalProbs(gaze_table[floor, everyone, last_gaze]).to_event(1)
         gaze = jnp.asarray(numpyro.sample("gaze", targets), int)
         if observed:
             numpyro.factor("gaze_label", jnp.log(((now.gaze_label < 0) | (now.gaze_label == gaze)).all()))

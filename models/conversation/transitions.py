@@ -46,7 +46,7 @@ class Table(NamedTuple):
 
     def probabilities(self, sites: Mapping[str, Array]) -> Float[Array, " *entry"]:
         yes = jnp.concatenate([sites[site] for site in self.questions])
-        return self.share * jnp.concatenate([yes, 1 - yes, jnp.ones(1)])[self.terms].prod(-1)
+        return jnp.concatenate([yes, 1 - yes, jnp.ones(1)])[self.terms].prod(-1) * self.share
 
     def answers(self, counts: Float[Array, " *entry"]) -> dict[str, Float[Array, "2 question"]]:
         """Return how often each question was answered yes and no, given how often each entry was used."""
@@ -89,9 +89,9 @@ def _floor_row(floor: Floor, floors: Sequence[Floor]) -> list[_Entry]:
             return to.kind, "overlapping" if set(to.holders) & set(floor.holders) else "separate"
         last, speaker = floor.holders[:1], to.holders[:1]
         who = "same speaker" if speaker == last else "reply" if speaker == floor.holders[1:] else "new speaker"
-        return who, "to all" if to.kind == "convergence" else "to last speaker" if to.holders[
-            1:
-        ] == last else "to another"
+        if to.kind == "convergence":
+            return who, "to all"
+        return who, "to last speaker" if to.holders[1:] == last else "to another"
 
     return _row("floor", floor.kind, floor.kind, [None if to == floor else move(to) for to in floors])
 
