@@ -69,8 +69,9 @@ def test_frames_roles_and_probabilities_agree(folder, result):
     np.testing.assert_allclose(probabilities[regime_names(NAMES)].max(axis=1), frames.regime_probability, atol=1e-4)
     np.testing.assert_allclose(probabilities.filter(like="gaze_山田:").sum(axis=1), 1, atol=1e-3)
     roles = roles.iloc[:, 1:].to_numpy()
-    on_yamada = roles[frames.regime == "convergence:山田"]
-    assert np.unique(on_yamada.astype(str), axis=0).tolist() == [["addressee", "speaker", "addressee", "addressee"]]
+    centres = frames.regime[frames.regime.str.startswith("convergence:")].str.removeprefix("convergence:")
+    assert centres.nunique() > 1
+    assert (roles[centres.index] == np.where(centres.to_numpy(str)[:, None] == NAMES, "speaker", "addressee")).all()
     dyads = np.sort(roles[frames.regime.str.startswith("dyad")].astype(str), axis=1)
     assert np.unique(dyads, axis=0).tolist() == [["addressee", "side participant", "side participant", "speaker"]]
     divergence = result["marginals"].regime_probability.sel(regime="divergence")
