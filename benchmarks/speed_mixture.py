@@ -36,7 +36,14 @@ from shigusa.models.mixture.priors import NormalInverseWishart
 
 CHAINS, THIN = 4, 5
 PAPER = Sampler(
-    scans=1, focused=0, split_merge=False, sign_axis=False, sign_flip=False, vectorised=0, kmeans_start=False
+    scans=1,
+    focused=0,
+    antithetic=False,
+    split_merge=False,
+    sign_axis=False,
+    sign_flip=False,
+    vectorised=0,
+    kmeans_start=False,
 )
 
 type Peer = Callable[[np.ndarray, int, int], np.ndarray]

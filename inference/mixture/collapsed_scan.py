@@ -8,6 +8,9 @@ A cluster that holds much of the data changes slowly and takes most of the visit
 clusters of more than a third of the windows, and lets no other grow past that. Which clusters those are does not
 change during such a sweep, so it is a Gibbs sweep too.
 
+An *antithetic* sweep lays the labels round a circle, each as long as its weight, and goes from a uniform place in the
+current label to the opposite place. That keeps the same conditional, and leaves the label as often as any move can.
+
 On the CPU, XLA compiles the loop into a single function as long as it holds only slices, elementwise arithmetic
 and matrix-vector products, and touches only one large array. That is why the windows go in blocks, the random
 numbers are drawn first and the running total is a product.
@@ -47,7 +50,14 @@ type Block = tuple[Clusters, Array, Array]
 
 
 def collapsed_scan(
-    key: Array, data: Data, hyper: Hyper, labels: Labels, sums: Scatters, sweeps: int = 1, focused: int = 0
+    key: Array,
+    data: Data,
+    hyper: Hyper,
+    labels: Labels,
+    sums: Scatters,
+    sweeps: int = 1,
+    focused: int = 0,
+    antithetic: bool = False,
 ) -> tuple[Labels, Float[Array, " window"]]:
     """Run `sweeps` sweeps that end with a whole one, with `focused` ones between each two whole ones.
 
@@ -56,7 +66,7 @@ def collapsed_scan(
     windows, size = data.points.shape
     total, length, blocks = np.int32(len(hyper.alpha)), min(windows, BLOCK), -(-windows // BLOCK)
     constants = predictive_constants(hyper, windows)
-    running_total = np.tri(2 * total, dtype=np.float32)
+    running_total = np.triu(np.ones((2 * total, 2 * total), np.float32))
 
     def predictive(alpha: Array, count: Array, log_det: Array) -> tuple[Array, Array]:
         offset = look_up(constants, count) - log_det / 2 + jnp.log(jnp.float32(alpha + count))
@@ -103,15 +113,18 @@ def collapsed_scan(
         clusters, labels, densities = state
         label, point = take(labels, place), products[-size:]
         weights, current = alternatives(clusters, products, label, largest)
-        whole = 1 + weights @ running_total[-1]
-        threshold = uniform * whole - 1
+        whole = 1 + weights @ running_total[0]
+        # How far past the end of the current label, which is 1 long, the draw lands.
+        beyond = uniform + whole / 2 - 1 if antithetic else uniform * whole - 1
 
         def move() -> tuple[Clusters, Labels]:
-            totals = running_total @ weights
+            totals = weights @ running_total
+            threshold = take(totals, label) + beyond
+            threshold = jnp.where(threshold > totals[-1], threshold - totals[-1], threshold)
             new = jnp.sum(totals < jnp.minimum(threshold, totals[-1]), dtype=jnp.int32)
             return update(update(clusters, point, label, -1), point, new, 1), put(labels, place, new)
 
-        moved = lax.cond(threshold > 0, move, lambda: (clusters, labels))
+        moved = lax.cond((beyond > 0) & (beyond < whole - 1), move, lambda: (clusters, labels))
         return *moved, put(densities, place, current + jnp.log(whole))
 
     def scan_block(index: Array, state: Block) -> Block:

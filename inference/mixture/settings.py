@@ -13,6 +13,8 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows."""
     focused: int = Field(default=5, ge=0, le=100)
     """Of those sweeps, how many between two whole ones leave out the very large clusters."""
+    antithetic: bool = True
+    """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
     split_merge: bool = True
     sign_axis: bool | None = None
     """The Hamiltonian move on each cluster's signs. None makes it only where there are enough windows for it to pay."""

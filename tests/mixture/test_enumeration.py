@@ -60,6 +60,7 @@ def vectorised(key, data, hyper, labels):
 MOVES = {
     "scan": lambda key, data, hyper, labels: collapsed_scan(key, data, hyper, labels, moments(data, labels, K))[0],
     "focused": lambda key, data, hyper, z: collapsed_scan(key, data, hyper, z, moments(data, z, K), 4, 3)[0],
+    "antithetic": lambda key, data, hyper, z: collapsed_scan(key, data, hyper, z, moments(data, z, K), 1, 0, True)[0],
     "split_merge": split_merge,
     "sign_axis": lambda key, data, hyper, labels: sign_axis(key, data, hyper, labels, moments(data, labels, K)),
     "sign_flip": lambda key, data, hyper, labels: sign_flip(key, hyper, labels, moments(data, labels, K))[0],

@@ -19,7 +19,7 @@ K, N, D, CHAINS, STEPS = 3, 7, 2, 1500, 6
 CONJUGATE = NormalInverseWishart(clusters=K, alpha=0.6, centre=0.7, beta=0.8, extra_dof=2.5)
 ALONE = {"scans": 0, "split_merge": False, "sign_axis": False, "sign_flip": False, "vectorised": 0}
 CASES = {
-    "scan": (Sampler(**ALONE | {"scans": 1}), CONJUGATE),
+    "scan": (Sampler(**ALONE | {"scans": 1, "antithetic": False}), CONJUGATE),
     "split_merge_and_signs": (
         Sampler(**ALONE | {"split_merge": True, "sign_axis": True, "sign_flip": True}),
         CONJUGATE,

@@ -2,6 +2,7 @@
 defaults: [default, _self_]
 scans: 1
 focused: 0
+antithetic: false
 split_merge: false
 sign_axis: false
 sign_flip: false
