@@ -20,10 +20,10 @@ from shigusa.inference.mixture.vectorised_sweep import label_weights, vectorised
 CLUSTERS, ALPHA, EXTRA_DOF = 20, 0.1, 2.0
 
 
-def numba_algorithm1(scores: np.ndarray, sweeps: int, seed: int, start: np.ndarray | None = None) -> np.ndarray:
-    """Algorithm 1 with rank-one updates, compiled. It starts from uniform labels unless given a `start`."""
-    labels = np.random.default_rng(seed).integers(2 * CLUSTERS, size=len(scores)) if start is None else start
-    return _compiled(np.ascontiguousarray(scores), sweeps, seed, labels.astype(np.int64))
+def numba_algorithm1(scores: np.ndarray, sweeps: int, seed: int) -> np.ndarray:
+    """Algorithm 1 with rank-one updates, compiled."""
+    labels = np.random.default_rng(seed).integers(2 * CLUSTERS, size=len(scores))
+    return _compiled(np.ascontiguousarray(scores), sweeps, seed, labels)
 
 
 @numba.njit(fastmath=True, inline="always")
@@ -33,7 +33,7 @@ def _offset(count: float, log_det: float, dim: int) -> float:
     return math.log(ALPHA + count) + gammas + dim / 2 * math.log(beta / (beta + 1)) - log_det / 2
 
 
-@numba.njit(fastmath=True)
+@numba.njit(fastmath=True, nogil=True)
 def _compiled(scores: np.ndarray, sweeps: int, seed: int, labels: np.ndarray) -> np.ndarray:
     np.random.seed(seed)
     windows, dim = scores.shape

@@ -2,9 +2,10 @@
 
 python benchmarks/speed_mixture.py [--quick] [--recordings FOLDER] [--algorithm1 FOLDER]
 
-`--recordings` replaces the simulated stratum by that input's `weak2`. `--algorithm1` names a folder with another
-implementation, `algorithm1.sample(points, sweeps, seed=)`, which is then the compiled peer. Both sides run four
-chains from their own random starts and pay for their warm-up; compilation is timed separately, by speed_commands.py.
+`--recordings` replaces the small simulated stratum by that input's `weak2`, and adds one of the paper's size.
+`--algorithm1` names a folder with another implementation, `algorithm1.sample(points, sweeps, seed=)`, which is then
+the compiled peer. Both sides run four chains across the cores from their own random starts, and pay for their
+warm-up. Compilation is timed separately, by speed_commands.py.
 """
 
 import argparse
@@ -26,15 +27,19 @@ from run import row, show
 
 from shigusa.features.expression.extract import extract_windows
 from shigusa.features.expression.scores import fit_basis, project
-from shigusa.inference.diagnostics import MAX_RHAT
+from shigusa.features.expression.settings import ExpressionFeatures
 from shigusa.inference.driver import run_chains
 from shigusa.inference.mixture.conjugate import Hyper, log_evidence, log_partition, moments, prepare
 from shigusa.inference.mixture.kernel import MixtureGibbs, State
 from shigusa.inference.mixture.settings import Sampler
 from shigusa.inference.settings import Mcmc
+from shigusa.inference.threads import concurrently
 from shigusa.models.mixture.priors import NormalInverseWishart
 
 CHAINS, THIN = 4, 5
+PAPER_WINDOWS, PAPER_DIM = 3851, 17
+# Short windows, so that ten minutes of recording give a stratum as large as the paper's.
+PAPER_SIZED = ExpressionFeatures(window_s=0.1, smoothing_s=0.05, bottom_share=0.6, variance=1, max_components=PAPER_DIM)
 PAPER = Sampler(
     scans=1,
     focused=0,
@@ -90,79 +95,94 @@ class Timing(NamedTuple):
     """ESS per CPU second."""
     step_s: float
     rhat: float
-    last: np.ndarray
-    """Each chain's last labels."""
 
 
-def timing(series: Iterable[np.ndarray], spent: float, steps: int, last: np.ndarray) -> Timing:
+def timing(series: Iterable[np.ndarray], spent: float, steps: int) -> Timing:
     varying = [values.astype(float) for values in series if np.ptp(values)]
     ess = min(float(array_stats.ess(values, method="bulk")) for values in varying)
-    return Timing(ess / spent, spent / steps, max(float(array_stats.rhat(values)) for values in varying), last)
+    return Timing(ess / spent, spent / steps, max(float(array_stats.rhat(values)) for values in varying))
 
 
 def _record(state: State, *_: object) -> dict[str, jax.Array]:
     count = (jnp.bincount(state.z["cluster"], length=CLUSTERS) > 0).sum()
-    return {"lp": state.lp, "count": count, "labels": jnp.int8(state.z["cluster"] + CLUSTERS * state.z["shadow"])}
+    return {"lp": state.lp, "count": count}
+
+
+def timed_run(scores: np.ndarray, steps: int, sampler: Sampler) -> Timing:
+    """Time chains of `steps` steps, a fifth of them warm-up."""
+
+    def sample(chains: int, draws: int) -> dict[str, np.ndarray]:
+        mcmc, arguments = Mcmc(chains=chains, warmup=steps // 5, draws=draws), (NormalInverseWishart(), scores)
+        return run_chains(MixtureGibbs(sampler), arguments, record=_record, mcmc=mcmc, seed=0).draws
+
+    sample(1, 4)
+    spent, draws = cpu_seconds(lambda: sample(CHAINS, steps - steps // 5))
+    return timing([draws["lp"], draws["count"]], spent, CHAINS * steps)
 
 
 def ours(scores: np.ndarray, seconds: float, sampler: Sampler = Sampler()) -> Timing:
     """Time a run of about `seconds`."""
-
-    def sample(chains: int, warmup: int, draws: int) -> dict[str, np.ndarray]:
-        mcmc, arguments = Mcmc(chains=chains, warmup=warmup, draws=draws), (NormalInverseWishart(), scores)
-        return run_chains(MixtureGibbs(sampler), arguments, record=_record, mcmc=mcmc, seed=0).draws
-
-    sample(1, 0, 4)
-    steps = max(int(seconds / CHAINS / (cpu_seconds(lambda: sample(1, 0, 10))[0] / 10)), 5)
-    sample(1, steps // 5, 4)  # the start is compiled for each length of warm-up
-    spent, draws = cpu_seconds(lambda: sample(CHAINS, steps // 5, steps - steps // 5))
-    return timing([draws["lp"], draws["count"]], spent, CHAINS * steps, draws["labels"][:, -1])
+    return timed_run(scores, max(int(seconds / CHAINS / timed_run(scores, 25, sampler).step_s), 5), sampler)
 
 
 def compiled(scores: np.ndarray, seconds: float, peer: Peer) -> Timing:
     peer(scores, 1, 0)
     sweeps = max(int(seconds / CHAINS / (cpu_seconds(lambda: peer(scores, 20, 0))[0] / 20)), 10 * THIN)
-    spent, labels = cpu_seconds(lambda: np.stack([peer(scores, sweeps, c)[sweeps // 5 :: THIN] for c in range(CHAINS)]))
-    return timing(monitored(scores, labels), spent, CHAINS * sweeps, labels[:, -1])
+
+    def chain(seed: int) -> np.ndarray:
+        return peer(scores, sweeps, seed)[sweeps // 5 :: THIN].copy()
+
+    spent, labels = cpu_seconds(lambda: np.stack(concurrently(chain, range(CHAINS))))
+    return timing(monitored(scores, labels), spent, CHAINS * sweeps)
 
 
-def compare(case: str, scores: np.ndarray, seconds: float, peer: Peer, with_nuts: bool) -> list[dict]:
+def compare(case: str, scores: np.ndarray, seconds: float, peer: Peer, with_all_peers: bool) -> list[dict]:
     name = "Algorithm 1 in Numba" if peer is numba_algorithm1 else "the given Algorithm 1"
     default, usual = ours(scores, seconds), compiled(scores, seconds, peer)
-    # The NumPy sampler is the compiled one's Markov chain, so it has the same ESS per sweep.
-    numpy_s = cpu_seconds(functools.partial(numpy_algorithm1, scores, 5, 0))[0] / 5
-    peers = {name: usual, "Algorithm 1 in NumPy": usual._replace(rate=usual.rate * usual.step_s / numpy_s)}
-    if usual.rhat > MAX_RHAT:  # chains that are stuck have an ESS of about 6 however long they run
-        peers["Algorithm 1 in Numba, from shigusa's last draws"] = compiled(
-            scores, seconds, lambda scores, sweeps, chain: numba_algorithm1(scores, sweeps, chain, default.last[chain])
-        )
-    if with_nuts:
-        spent, labels = cpu_seconds(functools.partial(nuts, scores, max(round(seconds / 3), 8), 0, 2))
-        peers["NUTS, labels summed out"] = timing(monitored(scores, labels), spent, 1, labels[:, -1])
+    peers, sweeps = {name: usual}, {"sampler=paper": ours(scores, 2, PAPER)}
+    if with_all_peers:
+        # The NumPy sampler is the compiled one's Markov chain, so it has the same ESS per sweep.
+        numpy_s = cpu_seconds(functools.partial(numpy_algorithm1, scores, 5, 0))[0] / 5
+        peers["Algorithm 1 in NumPy"] = usual._replace(rate=usual.rate * usual.step_s / numpy_s)
+        spent, labels = cpu_seconds(functools.partial(nuts, scores, max(round(seconds / 6), 8), 0, 2))
+        peers["NUTS, labels summed out"] = timing(monitored(scores, labels), spent, 1)
+    if peer is not numba_algorithm1:
+        sweeps["the Numba peer"] = compiled(scores, 4, numba_algorithm1)
     rows = [
         row(f"{case} (R-hat {default.rhat:.2f})", default.rate, f"{name} (R-hat {t.rhat:.2f})", t.rate, "ESS/CPU s")
         for name, t in peers.items()
     ]
-    sweeps = {"sampler=paper": ours(scores, 2, PAPER)}
-    if peer is not numba_algorithm1:
-        sweeps["the Numba peer"] = compiled(scores, 2, numba_algorithm1)
     return rows + [
         row(f"{case}, {own}", 1e3 * t.step_s, name, 1e3 * usual.step_s, "ms/sweep") for own, t in sweeps.items()
     ]
 
 
+def weakest_stratum(recordings: Path, features: ExpressionFeatures) -> np.ndarray:
+    windows = extract_windows(recordings, features)
+    return standardised(project(windows, fit_basis(windows, features))["weak2"].to_numpy()[:PAPER_WINDOWS])
+
+
+def growth(windows: int) -> list[dict]:
+    """Both sizes take the same number of steps, since a step's cost depends on how far the chains have come."""
+    rows, sizes = [], [simulated(size, PAPER_DIM) for size in (windows // 10, windows)]
+    for name, sampler, steps in [("a sweep of Algorithm 1", PAPER, 50), ("a default step", Sampler(), 15)]:
+        tenth, whole = (1e3 * timed_run(scores, steps, sampler).step_s for scores in sizes)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        case = f"mixture, {name} on {windows:,} windows (peak {peak:.1f} GB)"
+        rows.append(row(case, whole, "a tenth, times ten", 10 * tenth, "ms/step"))
+    return rows
+
+
 def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1) -> list[dict]:
-    small, rows = simulated(800, 10), []
-    if recordings:
-        windows = extract_windows(recordings)
-        small = standardised(project(windows, fit_basis(windows))["weak2"].to_numpy())
-    for source, scores in [("real" if recordings else "simulated", small), ("simulated", simulated(3851, 17))]:
+    small = weakest_stratum(recordings, ExpressionFeatures()) if recordings else simulated(800, 10)
+    cases = [("real" if recordings else "simulated", small, 120)]
+    cases += [(f"simulated with seed {seed},", simulated(PAPER_WINDOWS, PAPER_DIM, seed), 120) for seed in range(3)]
+    cases += [("real", weakest_stratum(recordings, PAPER_SIZED), 600)] if recordings else []
+    rows = growth(10_000 if quick else 100_000)
+    for source, scores, seconds in cases[: 2 if quick else None]:
         case = f"mixture, {source} {len(scores):,} x {scores.shape[1]}"
-        rows += compare(case, scores, 4 if quick else 60, peer, with_nuts=scores is small)
-    tenth, whole = (1e3 * ours(simulated(n, 17), 2).step_s for n in ((1000, 10_000) if quick else (10_000, 100_000)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    case = f"mixture, ten times the windows (peak {peak:.1f} GB)"
-    return [*rows, row(case, whole, "a tenth, times ten", 10 * tenth, "ms/step")]
+        rows += compare(case, scores, 4 if quick else seconds, peer, with_all_peers=scores is small)
+    return rows
 
 
 def main(run: Callable[[bool, Path | None, Peer], list[dict]]) -> None:

@@ -114,7 +114,7 @@ def run(quick: bool) -> list[dict]:
 
         small = write_video(folder / "360p.mp4", talking_head(loop, (640, 360)), 30)
         (once_s, once_mb), (tenfold_s, tenfold_mb) = (
-            time_and_memory(small, repeated(small, length)) for length in ((2, 20) if quick else (10, 100))
+            time_and_memory(small, repeated(small, length)) for length in ((2, 20) if quick else (144, 1440))
         )
         rows.append(row("landmarks, ten times the length", tenfold_s, "ten times the short video", 10 * once_s, "s"))
         rows.append(row("landmarks, ten times the length", tenfold_mb, "the short video", once_mb, "MB at peak"))

@@ -46,7 +46,7 @@ class Clusters(NamedTuple):
 
 
 type Block = tuple[Clusters, Array, Array]
-"""The clusters, with some windows' labels and densities."""
+"""The clusters, with some windows' labels and densities: each the current label's log weight, and a factor."""
 
 
 def collapsed_scan(
@@ -55,7 +55,7 @@ def collapsed_scan(
     hyper: Hyper,
     labels: Labels,
     sums: Scatters,
-    sweeps: int = 1,
+    sweeps: int | Array = 1,
     focused: int = 0,
     antithetic: bool = False,
 ) -> tuple[Labels, Float[Array, " window"]]:
@@ -125,7 +125,7 @@ def collapsed_scan(
             return update(update(clusters, point, label, -1), point, new, 1), put(labels, place, new)
 
         moved = lax.cond((beyond > 0) & (beyond < whole - 1), move, lambda: (clusters, labels))
-        return *moved, put(densities, place, current + jnp.log(whole))
+        return *moved, put(densities, place, jnp.stack([current, whole]))
 
     def scan_block(index: Array, state: Block) -> Block:
         sweep, block = jnp.divmod(index, blocks)
@@ -150,9 +150,10 @@ def collapsed_scan(
     offset, power = map(jnp.float32, predictive(hyper.alpha, count, log_det))
     clusters = Clusters(inverse, *_weights(inverse), count, log_det, offset, power)
     labels = jnp.pad(labels, (0, blocks * length - windows)).reshape(blocks, length)
-    state = lax.fori_loop(0, sweeps * blocks, scan_block, (clusters, labels, jnp.zeros(labels.shape)))
-    labels, densities = (array.ravel()[:windows] for array in state[1:])
-    return labels, densities - (size - 1) / 2 * np.log(np.pi) - jnp.log(hyper.alpha.sum() + windows - 1)
+    state = lax.fori_loop(0, sweeps * blocks, scan_block, (clusters, labels, jnp.zeros((blocks, length, 2))))
+    current, whole = state[2].reshape(-1, 2)[:windows].T
+    densities = current + jnp.log(whole / (hyper.alpha.sum() + windows - 1)) - (size - 1) / 2 * np.log(np.pi)
+    return state[1].ravel()[:windows], densities
 
 
 def _weights(inverse: Scatters) -> tuple[Array, Array]:

@@ -92,8 +92,9 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
         labels = split_merge(move_keys[0], data, hyper, labels)
     if scans:
         sums = moments(data, labels, total)
+        sweeps = jnp.where(state.warmup_left > 0, sampler.scans_for(len(labels), warmup=True), scans)
         labels, densities = collapsed_scan(
-            move_keys[1], data, hyper, labels, sums, scans, sampler.focused, sampler.antithetic
+            move_keys[1], data, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic
         )
     sums = moments(data, labels, total)
     if collapses and sampler.moves_sign_axis(len(labels)):

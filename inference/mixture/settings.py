@@ -5,6 +5,8 @@ from typing import Self
 from pydantic import BaseModel, Field, model_validator
 
 VISITS_PER_STEP = 25_000
+# With this many scans a step, real strata of under 1,000 windows settle in half of the default warm-up.
+WARMUP_SCANS = 13
 SIGN_AXIS_WINDOWS = 1500
 
 
@@ -33,5 +35,6 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     def moves_sign_axis(self, windows: int) -> bool:
         return windows >= SIGN_AXIS_WINDOWS if self.sign_axis is None else self.sign_axis
 
-    def scans_for(self, windows: int) -> int:
-        return min(max(VISITS_PER_STEP // windows, 7), 32) if self.scans is None else self.scans
+    def scans_for(self, windows: int, warmup: bool = False) -> int:
+        most = WARMUP_SCANS if warmup else 32
+        return min(max(VISITS_PER_STEP // windows, 7), most) if self.scans is None else self.scans
