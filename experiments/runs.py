@@ -1,14 +1,15 @@
 """The run folder: its record, its lock, and results that appear whole or not at all.
 
-`run.json` holds the format version, the command, its overrides, the library versions, the result files and a status of
-"running", "failed" or "finished". Results are written to a hidden folder and moved into place only when all are
-there, and only a finished run is read.
+`run.json` holds the format version, the command, its overrides, the library versions, the result files with their
+checksums, and a status of "running", "failed" or "finished". Results are written to a hidden folder and moved into
+place only when all are there, and only a finished run is read.
 """
 
 import contextlib
 import contextvars
 import dataclasses
 import functools
+import hashlib
 import importlib.metadata
 import json
 import platform
@@ -48,7 +49,7 @@ def open_run(
     """Give a command its folder.
 
     An unfinished run with the same settings resumes, and a finished one extends if only `mcmc.draws` has grown
-    or gets a new report if only `report` has changed.
+    or gets a new report if only `report` has changed, unless one of its files has been edited.
     Any other finished run is replaced only with `overwrite`, and only once the new results are complete.
     """
     if output is None:
@@ -65,6 +66,8 @@ def open_run(
         if finished and not overwrite and (not continues or earlier["config"] == config):
             error = AlreadyFinishedError if continues else InputError
             raise error(f"{folder} already holds a finished run. Choose another folder with -o, or set overwrite=true.")
+        protected = {} if overwrite else earlier.get("sha256", {})
+        _refuse_edits(folder, protected)
         staging, checkpoints = folder / ".partial", folder / ".checkpoints"
         for stale in [staging] if continues and not overwrite else [staging, checkpoints]:
             shutil.rmtree(stale, ignore_errors=True)
@@ -80,6 +83,8 @@ def open_run(
             files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
             if not overwrite and (clashes := [n for n in files if n not in owned and (folder / n).exists()]):
                 raise InputError(f"{folder / clashes[0]} exists. Choose another folder with -o, or set overwrite=true.")
+            _refuse_edits(folder, protected)
+            checksums = {name: _checksum(staging / name) for name in files}
         except BaseException as error:
             shutil.rmtree(staging)
             if not finished:
@@ -93,7 +98,7 @@ def open_run(
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(folder / name)
         shutil.rmtree(staging)
-        _write_record(folder, record | {"status": "finished", "files": files})
+        _write_record(folder, record | {"status": "finished", "files": files, "sha256": checksums})
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -164,6 +169,17 @@ def _continues(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
     if draws is not None and "mcmc" in earlier and draws > (earlier["mcmc"]["draws"] or 0):
         earlier = earlier | {"mcmc": earlier["mcmc"] | {"draws": draws}}
     return earlier | {"report": None} == config | {"report": None}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _refuse_edits(folder: Path, checksums: Mapping[str, str]) -> None:
+    for name, checksum in checksums.items():
+        if (folder / name).is_file() and _checksum(folder / name) != checksum:
+            raise InputError(f"{folder / name} has been edited, and this run would replace it. Rename it first.")
 
 
 @contextlib.contextmanager

@@ -48,6 +48,25 @@ def test_a_users_file_of_the_same_name_is_not_replaced(tmp_path):
     assert (tmp_path / "table.csv").read_text() == "mine"
 
 
+@pytest.mark.parametrize("during_the_run", [False, True])
+def test_extending_a_run_spares_a_result_that_the_user_has_edited(tmp_path, during_the_run):
+    def run(draws, edit=False):
+        with open_run(tmp_path, "conversation", {"mcmc": {"draws": draws}}) as new:
+            (new.files / "conversation.eaf").write_text(f"{draws} draws")
+            if edit:
+                result.write_text("corrected")
+
+    result = tmp_path / "conversation.eaf"
+    run(10)
+    if not during_the_run:
+        result.write_text("corrected")
+    with pytest.raises(InputError, match=r"conversation\.eaf has been edited"):
+        run(20, edit=during_the_run)
+    assert result.rename(tmp_path / "mine.eaf").read_text() == "corrected"
+    run(20)
+    assert result.read_text() == "20 draws"
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with open_run(tmp_path, "heads", {}), pytest.raises(InputError, match="Another run"):
         write(tmp_path, "second")
