@@ -14,7 +14,7 @@ import numpyro.distributions as dist
 from numpyro.infer import MCMC, NUTS
 from scipy.special import gammaln
 
-from shigusa.inference.mixture.conjugate import Parameters, prepare
+from shigusa.inference.mixture.conjugate import Parameters, augment, pair_products
 from shigusa.inference.mixture.vectorised_sweep import label_weights, vectorised_sweep
 
 CLUSTERS, ALPHA, EXTRA_DOF = 20, 0.1, 2.0
@@ -141,7 +141,9 @@ def _summed_out(scores: jax.Array) -> None:
         "root", jax.scipy.linalg.solve_triangular(factor, jnp.eye(dim) + 0 * factor, lower=True)
     )
     parameters = Parameters(jnp.log(weights), mean, root)
-    numpyro.factor("scores", label_weights(prepare(scores), parameters, jnp.log(jnp.full(2, 0.5)))[1].sum())
+    numpyro.factor(
+        "scores", label_weights(pair_products(augment(scores)), parameters, jnp.log(jnp.full(2, 0.5)))[1].sum()
+    )
 
 
 @jax.enable_x64()
@@ -156,10 +158,10 @@ def nuts(scores: np.ndarray, draws: int, seed: int, chains: int) -> np.ndarray:
         progress_bar=False,
     )
     mcmc.run(jax.random.key(seed), scores)
-    z, data = mcmc.get_samples(), prepare(jnp.asarray(scores))
+    z, points = mcmc.get_samples(), augment(jnp.asarray(scores))
     inputs = (
         jax.random.split(jax.random.key(seed), chains * draws),
         Parameters(jnp.log(z["weights"]), z["mean"], z["root"]),
     )
-    labels = jax.lax.map(lambda pair: vectorised_sweep(pair[0], data, pair[1], jnp.log(jnp.full(2, 0.5)))[0], inputs)
+    labels = jax.lax.map(lambda pair: vectorised_sweep(pair[0], points, pair[1], jnp.log(jnp.full(2, 0.5)))[0], inputs)
     return np.asarray(labels).reshape(chains, draws, -1)

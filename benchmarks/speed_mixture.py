@@ -29,7 +29,7 @@ from shigusa.features.expression.extract import extract_windows
 from shigusa.features.expression.scores import fit_basis, project
 from shigusa.features.expression.settings import ExpressionFeatures
 from shigusa.inference.driver import run_chains
-from shigusa.inference.mixture.conjugate import Hyper, log_evidence, log_partition, moments, prepare
+from shigusa.inference.mixture.conjugate import Hyper, augment, log_evidence, log_partition, moments
 from shigusa.inference.mixture.kernel import MixtureGibbs, State
 from shigusa.inference.mixture.settings import Sampler
 from shigusa.inference.settings import Mcmc
@@ -77,11 +77,11 @@ def cpu_seconds[T](work: Callable[[], T]) -> tuple[float, T]:
 @jax.enable_x64()
 def monitored(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The collapsed log joint and the cluster count of (chain, draw, window) labels."""
-    dim, data = scores.shape[1], prepare(jnp.asarray(scores))
+    dim, points = scores.shape[1], augment(jnp.asarray(scores))
     hyper = Hyper(jnp.full(CLUSTERS, ALPHA), jnp.eye(dim + 1), jnp.asarray(dim + EXTRA_DOF), jnp.zeros(2))
 
     def one(labels: jax.Array) -> tuple[jax.Array, jax.Array]:
-        sums = moments(data, labels, CLUSTERS)
+        sums = moments(points, labels, CLUSTERS)
         return log_evidence(hyper, sums).sum() + log_partition(hyper.alpha, sums[:, -1, -1]), (
             sums[:, -1, -1] > 0
         ).sum()

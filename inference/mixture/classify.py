@@ -10,7 +10,8 @@ from jax import numpy as jnp
 from jaxtyping import Array, Float
 
 from ...models.mixture.model import Components
-from .conjugate import Parameters, invert, prepare
+from .conjugate import Parameters, augment, invert, pair_products
+from .indexing import in_blocks
 from .vectorised_sweep import label_weights
 
 
@@ -40,11 +41,16 @@ def stored_components(components: xr.Dataset) -> Components:
 
 @jit
 def _mean_weights(components: Components, scores: Array, shadow_probability: Array) -> Array:
-    data, log_sign = prepare(scores), jnp.log(jnp.stack([1 - shadow_probability, shadow_probability]))
+    log_sign = jnp.log(jnp.stack([1 - shadow_probability, shadow_probability]))
+    roots = invert(jnp.linalg.cholesky(components.covariances))
+    parameters, (draws, clusters) = Parameters(jnp.log(components.weights), components.means, roots), roots.shape[:2]
 
-    def add(total: Array, draw: Components) -> tuple[Array, None]:
-        parameters = Parameters(jnp.log(draw.weights), draw.means, invert(jnp.linalg.cholesky(draw.covariances)))
-        return total + label_weights(data, parameters, log_sign)[0], None
+    def summed(points: Array) -> Array:
+        products = pair_products(points)
 
-    draws, clusters = components.weights.shape
-    return lax.scan(add, jnp.zeros((len(scores), 2 * clusters)), components)[0].reshape(-1, 2, clusters) / draws
+        def add(total: Array, draw: Parameters) -> tuple[Array, None]:
+            return total + label_weights(products, draw, log_sign)[0], None
+
+        return lax.scan(add, jnp.zeros((len(points), 2 * clusters)), parameters)[0]
+
+    return in_blocks(summed, augment(scores)).reshape(-1, 2, clusters)[: len(scores)] / draws

@@ -24,7 +24,17 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from .conjugate import Data, Hyper, Labels, Scatters, invert, log_determinant, predictive_constants, quadratic_weights
+from .conjugate import (
+    Hyper,
+    Labels,
+    Points,
+    Scatters,
+    invert,
+    log_determinant,
+    pair_products,
+    predictive_constants,
+    quadratic_weights,
+)
 from .indexing import look_up, put, take
 
 # Weights are relative to the current label's. In equilibrium one passes this with a probability below e^-60.
@@ -51,7 +61,7 @@ type Block = tuple[Clusters, Array, Array]
 
 def collapsed_scan(
     key: Array,
-    data: Data,
+    points: Points,
     hyper: Hyper,
     labels: Labels,
     sums: Scatters,
@@ -63,7 +73,7 @@ def collapsed_scan(
 
     `sums` are the labels' `moments`. Also returns each window's log density given the other windows and their labels.
     """
-    windows, size = data.points.shape
+    windows, size = points.shape
     total, length, blocks = np.int32(len(hyper.alpha)), min(windows, BLOCK), -(-windows // BLOCK)
     constants = predictive_constants(hyper, windows)
     running_total = np.triu(np.ones((2 * total, 2 * total), np.float32))
@@ -134,7 +144,8 @@ def collapsed_scan(
 
         def step(place: Array, state: Block) -> Block:
             def redraw() -> Block:
-                products = lax.optimization_barrier(take(data.products, block * length + place))
+                point = lax.optimization_barrier(take(points, block * length + place))
+                products = lax.optimization_barrier(pair_products(point))
                 return visit(state, place, products, take(uniforms, place), largest)
 
             count = take(state[0].counts, lax.rem(take(state[1], place), total))

@@ -18,6 +18,9 @@ from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import gammaln
 from jaxtyping import Array, Float, Int
 
+from .indexing import in_blocks
+
+type Points = Float[Array, "window dim+1"]
 type Labels = Int[Array, " window"]
 type Scatters = Float[Array, "*cluster dim+1 dim+1"]
 
@@ -28,12 +31,6 @@ class Hyper(NamedTuple):
     nu: Float[Array, ""]
     log_sign: Float[Array, "2"]
     """The prior log probabilities of a cluster itself and of its shadow."""
-
-
-class Data(NamedTuple):
-    points: Float[Array, "window dim+1"]
-    products: Float[Array, "window pair"]
-    """Each point's `pairs` multiplied, so that a quadratic form or a scatter is one matrix product."""
 
 
 class Parameters(NamedTuple):
@@ -56,15 +53,21 @@ def unpack(packed: Float[Array, "*batch pair"], size: int) -> Scatters:
 
 
 def quadratic_weights(matrix: Scatters) -> Float[Array, "*cluster pair"]:
-    """Return w such that `products @ w` is p' matrix p for each point p."""
+    """Return w such that `pair_products(p) @ w` is p' matrix p for each point p."""
     rows, columns = pairs(matrix.shape[-1])
     return matrix[..., rows, columns] * np.where(rows == columns, 1, 2).astype(np.int8)
 
 
-def prepare(scores: Float[Array, "window dim"]) -> Data:
-    points = jnp.pad(scores, ((0, 0), (0, 1)), constant_values=1)
-    rows, columns = pairs(points.shape[1])
-    return Data(points, points[:, rows] * points[:, columns])
+def augment(scores: Float[Array, "window dim"]) -> Points:
+    return jnp.pad(scores, ((0, 0), (0, 1)), constant_values=1)
+
+
+def pair_products(points: Float[Array, "*window dim+1"]) -> Float[Array, "*window pair"]:
+    """Each point's `pairs` multiplied, so that a quadratic form or a scatter is one matrix product.
+
+    They are cheaper to make again than to fetch from main memory, so they are never kept for a whole large stratum.
+    """
+    return jnp.concatenate([points[..., i : i + 1] * points[..., : i + 1] for i in range(points.shape[-1])], -1)
 
 
 def prior_scatter(mean: Float[Array, " dim"], beta: Float[Array, ""], psi: Float[Array, "dim dim"]) -> Scatters:
@@ -78,9 +81,10 @@ def mirror(scatter: Scatters) -> Scatters:
     return scatter * np.outer(signs, signs)
 
 
-def moments(data: Data, labels: Labels, clusters: int) -> Scatters:
+def moments(points: Points, labels: Labels, clusters: int) -> Scatters:
     """Each cluster's sum of outer products. The last diagonal entry is its count."""
-    sums = unpack(jax.ops.segment_sum(data.products, labels, 2 * clusters), data.points.shape[1])
+    parts = in_blocks(lambda block, own: jax.ops.segment_sum(pair_products(block), own, 2 * clusters), points, labels)
+    sums = unpack(parts.sum(0), points.shape[1])
     return sums[:clusters] + mirror(sums[clusters:])
 
 

@@ -15,7 +15,7 @@ from numpyro.util import is_prng_key
 from ...models.mixture.model import shadow_mixture
 from ..errors import SamplerError
 from .collapsed_scan import collapsed_scan
-from .conjugate import Labels, Parameters, Scatters, draw_log_weights, draw_parameters, invert, moments, prepare
+from .conjugate import Labels, Parameters, Scatters, augment, draw_log_weights, draw_parameters, invert, moments
 from .free_sites import draw_free_sites, log_joint
 from .settings import Sampler
 from .sign_axis import sign_axis
@@ -77,29 +77,29 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
     structure = inspect(model)
     key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 7)
     sites = run(model, state.z)
-    data, hyper = prepare(jnp.asarray(sites["scores"]["value"], float)), read_hyper(sites, structure)
+    points, hyper = augment(jnp.asarray(sites["scores"]["value"], float)), read_hyper(sites, structure)
     total, densities, step_size = len(hyper.alpha), state.log_likelihood, state.step_size
     labels = (state.z["cluster"] + total * state.z["shadow"]).astype(jnp.int32)
 
     if structure.free:
-        sites, excess = draw_free_sites(free_key, model, structure, sites, moments(data, labels, total), step_size)
+        sites, excess = draw_free_sites(free_key, model, structure, sites, moments(points, labels, total), step_size)
         hyper = read_hyper(sites, structure)
         step_size *= jnp.exp(jnp.where(state.warmup_left > 0, 0.2 * excess, 0))
 
     collapses = structure.dirichlet and structure.wishart
     scans = sampler.scans_for(len(labels)) if collapses else 0
     if collapses and sampler.split_merge:
-        labels = split_merge(move_keys[0], data, hyper, labels)
+        labels = split_merge(move_keys[0], points, hyper, labels)
     if scans:
-        sums = moments(data, labels, total)
+        sums = moments(points, labels, total)
         sweeps = jnp.where(state.warmup_left > 0, sampler.scans_for(len(labels), warmup=True), scans)
         labels, densities = collapsed_scan(
-            move_keys[1], data, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic
+            move_keys[1], points, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic
         )
-    sums = moments(data, labels, total)
+    sums = moments(points, labels, total)
     if collapses and sampler.moves_sign_axis(len(labels)):
-        labels = sign_axis(move_keys[3], data, hyper, labels, sums)
-        sums = moments(data, labels, total)
+        labels = sign_axis(move_keys[3], points, hyper, labels, sums)
+        sums = moments(points, labels, total)
     if collapses and sampler.sign_flip:
         labels, sums = sign_flip(move_keys[2], hyper, labels, sums)
 
@@ -112,8 +112,8 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
             parameters = parameters._replace(log_weights=draw_log_weights(parameter_key, hyper.alpha, carry[1]))
         if not sampler.vectorised:
             return carry, (parameters, densities)
-        labels, given_parameters = vectorised_sweep(label_key, data, parameters, hyper.log_sign)
-        return (labels, moments(data, labels, total)), (parameters, densities if scans else given_parameters)
+        labels, given_parameters = vectorised_sweep(label_key, points, parameters, hyper.log_sign)
+        return (labels, moments(points, labels, total)), (parameters, densities if scans else given_parameters)
 
     (labels, sums), history = jax.lax.scan(
         sweep, (labels, sums), jax.random.split(sweep_key, max(sampler.vectorised, 1))

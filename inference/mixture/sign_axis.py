@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from .conjugate import Data, Hyper, Labels, Scatters, invert
+from .conjugate import Hyper, Labels, Points, Scatters, invert
 
 LEAPFROGS = 12
 # The step is between these multiples of a Gibbs sweep's, which is about sqrt(count).
@@ -23,9 +23,9 @@ STEPS = (0.7, 6.0)
 type Axes = Float[Array, "cluster dim"]
 
 
-def sign_axis(key: Array, data: Data, hyper: Hyper, labels: Labels, sums: Scatters) -> Labels:
+def sign_axis(key: Array, points: Points, hyper: Hyper, labels: Labels, sums: Scatters) -> Labels:
     """Return labels with the same clusters and new signs. `sums` are the labels' `moments`."""
-    (total, size), scores = sums.shape[:2], data.points[:, :-1]
+    (total, size), scores = sums.shape[:2], points[:, :-1]
     gamma_key, normal_key, uniform_key = jax.random.split(key, 3)
     cluster, scatter = labels % total, hyper.scatter + sums
     beta, nu = scatter[:, -1, -1], hyper.nu + sums[:, -1, -1]

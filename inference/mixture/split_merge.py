@@ -15,7 +15,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from .conjugate import Data, Hyper, Labels, invert, log_determinant, predictive_constants
+from .conjugate import Hyper, Labels, Points, invert, log_determinant, predictive_constants
 from .indexing import look_up, put, take
 
 DEALS = 8
@@ -31,7 +31,7 @@ class Deals(NamedTuple):
     log_weight: Float[Array, " deal"]
 
 
-def split_merge(key: Array, data: Data, hyper: Hyper, labels: Labels) -> Labels:
+def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels) -> Labels:
     """Redeal a few separate pairs of clusters, empty ones included."""
     windows, total = len(labels), len(hyper.alpha)
     if not (pairs := min(PAIRS, total // 2)):
@@ -59,7 +59,7 @@ def split_merge(key: Array, data: Data, hyper: Hyper, labels: Labels) -> Labels:
 
         def visit(index: Array, state: tuple[Deals, Array]) -> tuple[Deals, Array]:
             window = take(order, index)
-            inputs = take(data.points, window), take(current, window), take(uniforms, window)[:-1]
+            inputs = take(points, window), take(current, window), take(uniforms, window)[:-1]
             deals, choice = _deal(hyper, constants, alpha, state[0], *inputs)
             return deals, put(state[1], window, choice)
 

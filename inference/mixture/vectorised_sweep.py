@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from .conjugate import Data, Labels, Parameters, Scatters, log_determinant, quadratic_weights
+from .conjugate import Labels, Parameters, Points, Scatters, log_determinant, pair_products, quadratic_weights
+from .indexing import in_blocks
 
 
 def gaussian_forms(parameters: Parameters) -> Scatters:
@@ -18,12 +19,12 @@ def gaussian_forms(parameters: Parameters) -> Scatters:
 
 
 def label_weights(
-    data: Data, parameters: Parameters, log_sign: Float[Array, "2"]
+    products: Float[Array, "window pair"], parameters: Parameters, log_sign: Float[Array, "2"]
 ) -> tuple[Float[Array, "window label"], Float[Array, " window"]]:
     """Return each window's probability of each label, and its log density with the label summed out."""
-    size, weights = data.points.shape[1], quadratic_weights(gaussian_forms(parameters)).T
-    direct = data.products @ weights
-    logits = jnp.hstack([direct + log_sign[0], direct - 2 * data.points[:, :-1] @ weights[-size:-1] + log_sign[1]])
+    odd, weights = slice(-parameters.mean.shape[1] - 1, -1), quadratic_weights(gaussian_forms(parameters)).T
+    direct = products @ weights
+    logits = jnp.hstack([direct + log_sign[0], direct - 2 * products[:, odd] @ weights[odd] + log_sign[1]])
     best = logits.max(1, keepdims=True)
     relative = jnp.exp(jnp.float32(logits - best))
     whole = relative.sum(1, keepdims=True)
@@ -31,11 +32,15 @@ def label_weights(
 
 
 def vectorised_sweep(
-    key: Array, data: Data, parameters: Parameters, log_sign: Float[Array, "2"]
+    key: Array, points: Points, parameters: Parameters, log_sign: Float[Array, "2"]
 ) -> tuple[Labels, Float[Array, " window"]]:
     """Return new labels, and each window's log density given the parameters."""
-    probabilities, densities = label_weights(data, parameters, log_sign)
-    # A GPU would otherwise round this product to ten bits.
-    totals = jnp.matmul(probabilities, np.tri(probabilities.shape[1], dtype=np.float32).T, precision="highest")
-    threshold = jax.random.uniform(key, (len(totals), 1), jnp.float32) * totals[:, -1:]
-    return jnp.sum(totals[:, :-1] <= threshold, axis=1, dtype=jnp.int32), densities
+
+    def draw(block: Points, uniforms: Array) -> tuple[Labels, Array]:
+        probabilities, densities = label_weights(pair_products(block), parameters, log_sign)
+        # A GPU would otherwise round this product to ten bits.
+        totals = jnp.matmul(probabilities, np.tri(probabilities.shape[1], dtype=np.float32).T, precision="highest")
+        return jnp.sum(totals[:, :-1] <= uniforms * totals[:, -1:], axis=1, dtype=jnp.int32), densities
+
+    labels, densities = in_blocks(draw, points, jax.random.uniform(key, (len(points), 1), jnp.float32))
+    return labels.ravel()[: len(points)], densities.ravel()[: len(points)]

@@ -13,7 +13,7 @@ from numpyro.infer.util import log_density
 from scipy import special, stats
 
 from shigusa.inference.errors import SamplerError
-from shigusa.inference.mixture.conjugate import draw_parameters, moments, prepare
+from shigusa.inference.mixture.conjugate import augment, draw_parameters, moments, pair_products
 from shigusa.inference.mixture.fit import check_prior
 from shigusa.inference.mixture.free_sites import log_joint
 from shigusa.inference.mixture.settings import Sampler
@@ -44,7 +44,7 @@ def case():
 
 
 def sums_of(sites, scores):
-    return moments(prepare(scores), sites["cluster"] + K * sites["shadow"], K)
+    return moments(augment(scores), sites["cluster"] + K * sites["shadow"], K)
 
 
 def posteriors(sites, scores):
@@ -103,7 +103,9 @@ def test_label_weights_follow_the_models_density(case):
 
     expected = jax.jit(jax.vmap(jax.vmap(density, (None, 0)), (0, None)))(jnp.arange(N), jnp.arange(2 * K))
     found = jax.jit(
-        lambda: label_weights(prepare(scores), read_parameters(run(model, sites)), jnp.log(jnp.full(2, 0.5)))
+        lambda: label_weights(
+            pair_products(augment(scores)), read_parameters(run(model, sites)), jnp.log(jnp.full(2, 0.5))
+        )
     )
     np.testing.assert_allclose(found()[0], special.softmax(expected, axis=1), atol=1e-6)
 

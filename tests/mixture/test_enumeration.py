@@ -13,7 +13,7 @@ import pytest
 from scipy import special, stats
 
 from shigusa.inference.mixture.collapsed_scan import collapsed_scan
-from shigusa.inference.mixture.conjugate import Hyper, draw_parameters, moments, prepare, prior_scatter
+from shigusa.inference.mixture.conjugate import Hyper, augment, draw_parameters, moments, prior_scatter
 from shigusa.inference.mixture.sign_axis import sign_axis
 from shigusa.inference.mixture.sign_flip import sign_flip
 from shigusa.inference.mixture.split_merge import split_merge
@@ -52,18 +52,23 @@ def hyper(centre=CENTRE):
     return Hyper(jnp.array(ALPHA), prior_scatter(jnp.array(centre), BETA, PSI), jnp.array(NU), jnp.log(SIGN))
 
 
-def vectorised(key, data, hyper, labels):
+def vectorised(key, points, hyper, labels):
     first, second = jax.random.split(key)
-    return vectorised_sweep(second, data, draw_parameters(first, hyper, moments(data, labels, K)), hyper.log_sign)[0]
+    parameters = draw_parameters(first, hyper, moments(points, labels, K))
+    return vectorised_sweep(second, points, parameters, hyper.log_sign)[0]
+
+
+def scan(key, points, hyper, labels, **options):
+    return collapsed_scan(key, points, hyper, labels, moments(points, labels, K), **options)[0]
 
 
 MOVES = {
-    "scan": lambda key, data, hyper, labels: collapsed_scan(key, data, hyper, labels, moments(data, labels, K))[0],
-    "focused": lambda key, data, hyper, z: collapsed_scan(key, data, hyper, z, moments(data, z, K), 4, 3)[0],
-    "antithetic": lambda key, data, hyper, z: collapsed_scan(key, data, hyper, z, moments(data, z, K), 1, 0, True)[0],
+    "scan": scan,
+    "focused": functools.partial(scan, sweeps=4, focused=3),
+    "antithetic": functools.partial(scan, antithetic=True),
     "split_merge": split_merge,
-    "sign_axis": lambda key, data, hyper, labels: sign_axis(key, data, hyper, labels, moments(data, labels, K)),
-    "sign_flip": lambda key, data, hyper, labels: sign_flip(key, hyper, labels, moments(data, labels, K))[0],
+    "sign_axis": lambda key, points, hyper, labels: sign_axis(key, points, hyper, labels, moments(points, labels, K)),
+    "sign_flip": lambda key, points, hyper, labels: sign_flip(key, hyper, labels, moments(points, labels, K))[0],
     "vectorised": vectorised,
 }
 
@@ -82,12 +87,12 @@ def p_value(labels):
 def test_move_keeps_the_exact_posterior(name):
     states, log_joint = exact()
     before = states[np.random.default_rng(0).choice(len(states), SAMPLES, p=special.softmax(log_joint))]
-    keys, data = jax.random.split(jax.random.key(1, impl="philox4x32"), SAMPLES), prepare(jnp.array(POINTS))
+    keys, points = jax.random.split(jax.random.key(1, impl="philox4x32"), SAMPLES), augment(jnp.array(POINTS))
     batch = 1000 if jax.default_backend() != "cpu" else None
 
     @jax.jit
     def move(hyper):
-        return jax.lax.map(lambda pair: MOVES[name](pair[0], data, hyper, pair[1]), (keys, before), batch_size=batch)
+        return jax.lax.map(lambda pair: MOVES[name](pair[0], points, hyper, pair[1]), (keys, before), batch_size=batch)
 
     after = np.asarray(move(hyper()))
     assert p_value(after) > 1e-3
@@ -97,9 +102,9 @@ def test_move_keeps_the_exact_posterior(name):
 
 
 def test_scan_gives_each_window_its_density_given_the_others():
-    (_, log_joint), data = exact(), prepare(jnp.array(POINTS))
+    (_, log_joint), points = exact(), augment(jnp.array(POINTS))
     before = np.array([0, 0, 3, 1, 4, 2], np.int32)
-    after, densities = jax.jit(collapsed_scan)(jax.random.key(0), data, hyper(), before, moments(data, before, K))
+    after, densities = jax.jit(collapsed_scan)(jax.random.key(0), points, hyper(), before, moments(points, before, K))
     for window in range(N):
         others = np.concatenate([after[:window], [0], before[window + 1 :]])
         joint = special.logsumexp(log_joint[others @ PLACES + PLACES[window] * np.arange(2 * K)])
