@@ -9,7 +9,6 @@ import contextlib
 import contextvars
 import dataclasses
 import functools
-import hashlib
 import importlib.metadata
 import json
 import platform
@@ -24,6 +23,7 @@ import xarray as xr
 import yaml
 from filelock import FileLock, Timeout
 
+from ..features.cache import file_digest
 from ..features.errors import InputError
 
 FORMAT_VERSION = 1
@@ -84,7 +84,7 @@ def open_run(
             if not overwrite and (clashes := [n for n in files if n not in owned and (folder / n).exists()]):
                 raise InputError(f"{folder / clashes[0]} exists. Choose another folder with -o, or set overwrite=true.")
             _refuse_edits(folder, protected)
-            checksums = {name: _checksum(staging / name) for name in files}
+            checksums = {name: file_digest(staging / name).hex() for name in files}
         except BaseException as error:
             shutil.rmtree(staging)
             if not finished:
@@ -171,14 +171,9 @@ def _continues(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
     return earlier | {"report": None} == config | {"report": None}
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _refuse_edits(folder: Path, checksums: Mapping[str, str]) -> None:
     for name, checksum in checksums.items():
-        if (folder / name).is_file() and _checksum(folder / name) != checksum:
+        if (folder / name).is_file() and file_digest(folder / name).hex() != checksum:
             raise InputError(f"{folder / name} has been edited, and this run would replace it. Rename it first.")
 
 

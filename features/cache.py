@@ -28,7 +28,7 @@ def cached(kind: str, files: Iterable[str | Path], settings: object, compute: Ca
     `settings` is a pydantic model or anything that JSON can hold. The result must not depend on the files' names.
     Jobs that want the same entry wait for the one that computes it, and a damaged entry is computed again.
     """
-    key = hashlib.sha256(b"".join([_code_digest(), pydantic_core.to_json(settings), *map(_digest, files)]))
+    key = hashlib.sha256(b"".join([_code_digest(), pydantic_core.to_json(settings), *map(file_digest, files)]))
     entry = cache_folder() / "features" / kind / key.hexdigest()
     # Landmarks are personal data, so other users of the machine may not read them.
     entry.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -45,7 +45,7 @@ def cached(kind: str, files: Iterable[str | Path], settings: object, compute: Ca
     return xr.load_dataset(io.BytesIO(content), engine="h5netcdf")
 
 
-def _digest(path: str | Path) -> bytes:
+def file_digest(path: str | Path) -> bytes:
     try:
         with Path(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
@@ -56,4 +56,4 @@ def _digest(path: str | Path) -> bytes:
 @functools.cache
 def _code_digest() -> bytes:
     sources = (path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".npz"))
-    return b"".join(map(_digest, sorted(sources)))
+    return b"".join(map(file_digest, sorted(sources)))
