@@ -51,6 +51,6 @@ def _mean_weights(components: Components, scores: Array, shadow_probability: Arr
         def add(total: Array, draw: Parameters) -> tuple[Array, None]:
             return total + label_weights(products, draw, log_sign)[0], None
 
-        return lax.scan(add, jnp.zeros((len(points), 2 * clusters)), parameters)[0]
+        return lax.scan(add, jnp.zeros((2 * clusters, len(points))), parameters)[0].T
 
     return in_blocks(summed, augment(scores)).reshape(-1, 2, clusters)[: len(scores)] / draws

@@ -14,7 +14,7 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     scans: int | None = Field(default=None, ge=0, le=1000)
     """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows."""
     focused: int = Field(default=5, ge=0, le=100)
-    """Of those sweeps, how many between two whole ones leave out the very large clusters."""
+    """Of those sweeps, how many between two whole ones save the work that only large clusters need."""
     antithetic: bool = True
     """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
     split_merge: bool = True

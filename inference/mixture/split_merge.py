@@ -20,6 +20,8 @@ from .indexing import look_up, put, take
 
 DEALS = 8
 PAIRS = 3
+# Once a chain has settled, a new deal of many more windows than this almost never beats the current one.
+DEALT_WINDOWS = 300
 
 
 class Deals(NamedTuple):
@@ -31,8 +33,12 @@ class Deals(NamedTuple):
     log_weight: Float[Array, " deal"]
 
 
-def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels) -> Labels:
-    """Redeal a few separate pairs of clusters, empty ones included."""
+def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels, budget: float | Array = np.inf) -> Labels:
+    """Redeal a few separate pairs of clusters, empty ones included.
+
+    A pair with more than `budget` windows is dealt only so often that it costs that many on average. A deal keeps
+    the pair's size, so this choice needs no correction.
+    """
     windows, total = len(labels), len(hyper.alpha)
     if not (pairs := min(PAIRS, total // 2)):
         return labels
@@ -66,8 +72,10 @@ def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels) -> Lab
         deals, choices = lax.fori_loop(start, stop, visit, (empty, choices))
         return choices, deals.log_weight
 
+    dealt = uniforms[-pairs:, 0] * jnp.diff(starts) < budget
+    stops = jnp.where(dealt, starts[1:], starts[:-1])
     alphas = jnp.repeat(hyper.alpha[matching[: 2 * pairs]].reshape(-1, 2), DEALS, 1)
-    choices, log_weights = lax.scan(redeal, jnp.tile(current[:, None], DEALS), (starts[:-1], starts[1:], alphas))
+    choices, log_weights = lax.scan(redeal, jnp.tile(current[:, None], DEALS), (starts[:-1], stops, alphas))
     winners = jnp.argmax(log_weights - jnp.log(-jnp.log(uniforms[windows : windows + pairs, :-1])), axis=1)
     choice = choices[np.arange(windows), winners.at[pair].get(mode="clip")]
     # A window outside the pairs has its current choice in every deal.

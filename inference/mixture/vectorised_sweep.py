@@ -20,15 +20,18 @@ def gaussian_forms(parameters: Parameters) -> Scatters:
 
 def label_weights(
     products: Float[Array, "window pair"], parameters: Parameters, log_sign: Float[Array, "2"]
-) -> tuple[Float[Array, "window label"], Float[Array, " window"]]:
-    """Return each window's probability of each label, and its log density with the label summed out."""
-    odd, weights = slice(-parameters.mean.shape[1] - 1, -1), quadratic_weights(gaussian_forms(parameters)).T
-    direct = products @ weights
-    logits = jnp.hstack([direct + log_sign[0], direct - 2 * products[:, odd] @ weights[odd] + log_sign[1]])
-    best = logits.max(1, keepdims=True)
+) -> tuple[Float[Array, "label window"], Float[Array, " window"]]:
+    """Return each window's probability of each label, and its log density with the label summed out.
+
+    The windows run along the last axis, so that the sums and maxima over labels are vectorised.
+    """
+    odd, weights = slice(-parameters.mean.shape[1] - 1, -1), quadratic_weights(gaussian_forms(parameters))
+    direct = weights @ products.T
+    logits = jnp.vstack([direct + log_sign[0], direct - 2 * weights[:, odd] @ products[:, odd].T + log_sign[1]])
+    best = logits.max(0)
     relative = jnp.exp(jnp.float32(logits - best))
-    whole = relative.sum(1, keepdims=True)
-    return relative / whole, (best + jnp.log(whole))[:, 0]
+    whole = relative.sum(0)
+    return relative / whole, best + jnp.log(whole)
 
 
 def vectorised_sweep(
@@ -39,8 +42,8 @@ def vectorised_sweep(
     def draw(block: Points, uniforms: Array) -> tuple[Labels, Array]:
         probabilities, densities = label_weights(pair_products(block), parameters, log_sign)
         # A GPU would otherwise round this product to ten bits.
-        totals = jnp.matmul(probabilities, np.tri(probabilities.shape[1], dtype=np.float32).T, precision="highest")
-        return jnp.sum(totals[:, :-1] <= uniforms * totals[:, -1:], axis=1, dtype=jnp.int32), densities
+        totals = jnp.matmul(np.tri(len(probabilities), dtype=np.float32), probabilities, precision="highest")
+        return jnp.sum(totals[:-1] <= uniforms * totals[-1], axis=0, dtype=jnp.int32), densities
 
-    labels, densities = in_blocks(draw, points, jax.random.uniform(key, (len(points), 1), jnp.float32))
+    labels, densities = in_blocks(draw, points, jax.random.uniform(key, (len(points),), jnp.float32))
     return labels.ravel()[: len(points)], densities.ravel()[: len(points)]

@@ -107,7 +107,7 @@ def test_label_weights_follow_the_models_density(case):
             pair_products(augment(scores)), read_parameters(run(model, sites)), jnp.log(jnp.full(2, 0.5))
         )
     )
-    np.testing.assert_allclose(found()[0], special.softmax(expected, axis=1), atol=1e-6)
+    np.testing.assert_allclose(found()[0].T, special.softmax(expected, axis=1), atol=1e-6)
 
 
 def test_nuts_block_follows_the_models_density():
