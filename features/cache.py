@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import io
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -13,8 +12,6 @@ import xarray as xr
 from filelock import FileLock
 
 from .errors import InputError
-
-_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def cache_folder() -> Path:
@@ -34,15 +31,14 @@ def cached(kind: str, files: Iterable[str | Path], settings: object, compute: Ca
     entry.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
     entry.parent.mkdir(exist_ok=True)
     with FileLock(entry.with_suffix(".lock")):
-        stored = entry.read_bytes() if entry.exists() else b""
-        content = stored[_CHECKSUM_BYTES:]
-        if hashlib.sha256(content).digest() != stored[:_CHECKSUM_BYTES]:
-            content = bytes(compute().to_netcdf(engine="h5netcdf"))
-            partial = entry.with_suffix(".partial")
-            partial.write_bytes(hashlib.sha256(content).digest() + content)
-            partial.replace(entry)
-    # A first call reads back what it stored, so that it returns exactly what later calls will.
-    return xr.load_dataset(io.BytesIO(content), engine="h5netcdf")
+        checksum = entry.with_suffix(".sha256")
+        if not (entry.exists() and checksum.exists() and checksum.read_bytes() == file_digest(entry)):
+            with entry.open("w+b") as file:  # given a path, HDF5 takes a lock that some clusters' disks refuse
+                compute().to_netcdf(file, engine="h5netcdf")
+            checksum.write_bytes(file_digest(entry))
+        # A first call reads back what it stored, so that it returns exactly what later calls will.
+        with entry.open("rb") as file:
+            return xr.load_dataset(file, engine="h5netcdf")
 
 
 def file_digest(path: str | Path) -> bytes:

@@ -103,9 +103,11 @@ class _Group(NamedTuple):
 
 
 def _person(tracklets: list[Tracklet]) -> Person:
-    indices, first = np.unique(np.concatenate([tracklet.indices for tracklet in tracklets]), return_index=True)
-    parts = zip(*(tracklet.take() for tracklet in tracklets), strict=True)
-    points, scores, doubts = (np.concatenate(part)[first] for part in parts)
+    indices = np.unique(np.concatenate([tracklet.indices for tracklet in tracklets]))
+    points, (scores, doubts) = np.empty((len(indices), 68, 2), np.float32), np.empty((2, len(indices)), np.float32)
+    for tracklet in reversed(tracklets):  # so that the earlier of two has the frames that they share
+        rows = np.searchsorted(indices, tracklet.indices)
+        points[rows], scores[rows], doubts[rows] = tracklet.take()
     x, _, size, _ = np.median([place_of(face) for face in points[:: len(points) // 100 + 1]], axis=0)
     still = max(tracklet.liveliness for tracklet in tracklets) < _PHOTOGRAPH
     return Person(indices, points, scores, doubts, x, size, len(indices) * size**0.5 * (0.15 if still else 1))
