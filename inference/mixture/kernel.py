@@ -20,7 +20,7 @@ from .free_sites import draw_free_sites, log_joint
 from .settings import Sampler
 from .sign_axis import sign_axis
 from .sign_flip import sign_flip
-from .split_merge import DEALT_WINDOWS, split_merge
+from .split_merge import settled_budget, split_merge
 from .start import kmeans_labels, uniform_labels
 from .structure import LABELS, Model, Sites, Structure, inspect, read_hyper, read_parameters, run
 from .vectorised_sweep import vectorised_sweep
@@ -89,9 +89,8 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
     collapses = structure.dirichlet and structure.wishart
     scans = sampler.scans_for(len(labels)) if collapses else 0
     if collapses and sampler.split_merge:
-        labels = split_merge(
-            move_keys[0], points, hyper, labels, jnp.where(state.warmup_left > 0, jnp.inf, DEALT_WINDOWS)
-        )
+        budget = jnp.where(state.warmup_left > 0, jnp.inf, settled_budget(len(labels)))
+        labels = split_merge(move_keys[0], points, hyper, labels, budget)
     if scans:
         sums = moments(points, labels, total)
         sweeps = jnp.where(state.warmup_left > 0, sampler.scans_for(len(labels), warmup=True), scans)

@@ -20,8 +20,6 @@ from .indexing import look_up, put, take
 
 DEALS = 8
 PAIRS = 3
-# Once a chain has settled, a new deal of many more windows than this almost never beats the current one.
-DEALT_WINDOWS = 300
 
 
 class Deals(NamedTuple):
@@ -80,6 +78,11 @@ def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels, budget
     choice = choices[np.arange(windows), winners.at[pair].get(mode="clip")]
     # A window outside the pairs has its current choice in every deal.
     return matching[2 * pair + choice % 2] + total * (choice // 2)
+
+
+def settled_budget(windows: int) -> float:
+    """The `budget` after warm-up, when a new deal of a large pair seldom beats the current one."""
+    return max(300, windows / 12)
 
 
 def _deal(
