@@ -14,7 +14,7 @@ import importlib
 import resource
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ from shigusa.models.mixture.priors import NormalInverseWishart
 
 CHAINS, THIN = 4, 5
 PAPER_WINDOWS, PAPER_DIM = 3851, 17
+# The sampler was tuned on seeds below 10.
+SEEDS = range(10, 16)
 # Short windows, so that ten minutes of recording give a stratum as large as the paper's.
 PAPER_SIZED = ExpressionFeatures(window_s=0.1, smoothing_s=0.05, bottom_share=0.6, variance=1, max_components=PAPER_DIM)
 PAPER = Sampler(
@@ -87,6 +89,7 @@ def monitored(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.nd
         ).sum()
 
     lp, count = jax.lax.map(one, labels.reshape(-1, len(scores)).astype(np.int32))
+    lp += len(scores) * np.log(0.5)  # the signs' prior
     return np.asarray(lp).reshape(labels.shape[:2]), np.asarray(count).reshape(labels.shape[:2])
 
 
@@ -95,12 +98,19 @@ class Timing(NamedTuple):
     """ESS per CPU second."""
     step_s: float
     rhat: float
+    lp: float
+    """The mean. Chains can agree on a minor mode, and this shows whether two samplers are in the same one."""
+
+    def __str__(self) -> str:
+        return f"R-hat {self.rhat:.2f}, lp {self.lp:.0f}"
 
 
-def timing(series: Iterable[np.ndarray], spent: float, steps: int) -> Timing:
+def timing(series: Sequence[np.ndarray], spent: float, steps: int) -> Timing:
+    """The first series is `lp`."""
     varying = [values.astype(float) for values in series if np.ptp(values)]
     ess = min(float(array_stats.ess(values, method="bulk")) for values in varying)
-    return Timing(ess / spent, spent / steps, max(float(array_stats.rhat(values)) for values in varying))
+    rhat = max(float(array_stats.rhat(values)) for values in varying)
+    return Timing(ess / spent, spent / steps, rhat, float(series[0].mean()))
 
 
 def _record(state: State, *_: object) -> dict[str, jax.Array]:
@@ -148,10 +158,7 @@ def compare(case: str, scores: np.ndarray, seconds: float, peer: Peer, with_all_
         peers["NUTS, labels summed out"] = timing(monitored(scores, labels), spent, 1)
     if peer is not numba_algorithm1:
         sweeps["the Numba peer"] = compiled(scores, 4, numba_algorithm1)
-    rows = [
-        row(f"{case} (R-hat {default.rhat:.2f})", default.rate, f"{name} (R-hat {t.rhat:.2f})", t.rate, "ESS/CPU s")
-        for name, t in peers.items()
-    ]
+    rows = [row(f"{case} ({default})", default.rate, f"{name} ({t})", t.rate, "ESS/CPU s") for name, t in peers.items()]
     return rows + [
         row(f"{case}, {own}", 1e3 * t.step_s, name, 1e3 * usual.step_s, "ms/sweep") for own, t in sweeps.items()
     ]
@@ -176,7 +183,7 @@ def growth(windows: int) -> list[dict]:
 def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1) -> list[dict]:
     small = weakest_stratum(recordings, ExpressionFeatures()) if recordings else simulated(800, 10)
     cases = [("real" if recordings else "simulated", small, 120)]
-    cases += [(f"simulated with seed {seed},", simulated(PAPER_WINDOWS, PAPER_DIM, seed), 120) for seed in range(3)]
+    cases += [(f"simulated with seed {seed},", simulated(PAPER_WINDOWS, PAPER_DIM, seed), 120) for seed in SEEDS]
     cases += [("real", weakest_stratum(recordings, PAPER_SIZED), 600)] if recordings else []
     rows = growth(10_000 if quick else 100_000)
     for source, scores, seconds in cases[: 2 if quick else None]:

@@ -28,6 +28,7 @@ from shigusa.features.video.decode import probe
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
 
+TURNS = 5  # the two sides take turns, and each is given its median
 _PEER_FRAMES = 75  # the usual loop costs the same on every frame, so its time per frame is taken on this many
 _GROWTH = """
 import pathlib, re, sys, time
@@ -85,9 +86,8 @@ def time_and_memory(warm_up: Path, path: Path) -> tuple[float, float]:
 
 
 def against_decoding(video: Path) -> list[dict]:
-    """The median of three turns each, since a small difference is at stake."""
     info, works = probe(video), (lambda: video_landmarks(video), lambda: deque(opencv_frames(video), 0))
-    times_s = np.median([[seconds(work) for work in works] for _ in range(3)], axis=0)
+    times_s = np.median([[seconds(work) for work in works] for _ in range(TURNS)], axis=0)
     ours, decoding = 1000 * times_s / (info.duration_s * info.rate)
     case = f"landmarks, 1080p at {video.stat().st_size * 8 / info.duration_s / 1e6:.0f} Mbit/s"
     peers = {"usual loop": usual_ms(video), "OpenCV decoding alone": decoding}
@@ -109,8 +109,9 @@ def run(quick: bool) -> list[dict]:
         ]:
             plays = max(loop * times // length, 1)
             video = repeated(write_video(folder / f"720p-{length}.mp4", pictures, RATE), plays)
-            ours = 1000 * seconds(functools.partial(track_heads, video, 1)) / (length * plays)
-            rows.append(row(f"head tracking, 720p, {case}", ours, "usual loop", usual_ms(video), "ms/frame"))
+            turns = [(seconds(functools.partial(track_heads, video, 1)), usual_ms(video)) for _ in range(TURNS)]
+            ours, usual = np.median(turns, axis=0) * (1000 / (length * plays), 1)
+            rows.append(row(f"head tracking, 720p, {case}", ours, "usual loop", usual, "ms/frame"))
 
         small = write_video(folder / "360p.mp4", talking_head(loop, (640, 360)), 30)
         (once_s, once_mb), (tenfold_s, tenfold_mb) = (

@@ -84,8 +84,19 @@ def mirror(scatter: Scatters) -> Scatters:
 def moments(points: Points, labels: Labels, clusters: int) -> Scatters:
     """Each cluster's sum of outer products. The last diagonal entry is its count."""
     parts = in_blocks(lambda block, own: jax.ops.segment_sum(pair_products(block), own, 2 * clusters), points, labels)
-    sums = unpack(parts.sum(0), points.shape[1])
-    return sums[:clusters] + mirror(sums[clusters:])
+    return fold(parts.sum(0), points.shape[1])
+
+
+def fold(by_label: Float[Array, "label pair"], size: int) -> Scatters:
+    """From each label's sum of `pair_products` to each cluster's `moments`."""
+    own, shadow = jnp.split(unpack(by_label, size), 2)
+    return own + mirror(shadow)
+
+
+def centre_and_spread(scatter: Scatters) -> tuple[Float[Array, "cluster dim"], Float[Array, "cluster dim dim"]]:
+    """Each cluster's m_n and Psi_n."""
+    centre = scatter[:, -1, :-1] / scatter[:, -1:, -1]
+    return centre, scatter[:, :-1, :-1] - scatter[:, :-1, -1:] * centre[:, None, :]
 
 
 def log_determinant(cholesky: Scatters) -> Float[Array, " *cluster"]:
@@ -131,9 +142,7 @@ def draw_parameters(key: Array, hyper: Hyper, sums: Scatters) -> Parameters:
     gamma_key, normal_key = jax.random.split(key)
     clusters, dim = len(sums), len(hyper.scatter) - 1
     count, scatter = sums[:, -1:, -1], hyper.scatter + sums
-    beta = scatter[:, -1:, -1]
-    centre = scatter[:, -1, :-1] / beta
-    psi = scatter[:, :-1, :-1] - beta[:, :, None] * centre[:, :, None] * centre[:, None, :]
+    beta, (centre, psi) = scatter[:, -1:, -1], centre_and_spread(scatter)
     shapes = jnp.hstack([hyper.alpha[:, None] + count, (hyper.nu + count - dim + 1 + np.arange(dim)) / 2])
     log_gamma = jax.random.loggamma(gamma_key, shapes)
     normal = jax.random.normal(normal_key, (clusters, dim, dim))

@@ -17,7 +17,8 @@ from ..errors import SamplerError
 from .collapsed_scan import collapsed_scan
 from .conjugate import Labels, Parameters, Scatters, augment, draw_log_weights, draw_parameters, invert, moments
 from .free_sites import draw_free_sites, log_joint
-from .settings import Sampler
+from .prune import prune
+from .settings import PRUNE_AT, Sampler
 from .sign_axis import sign_axis
 from .sign_flip import sign_flip
 from .split_merge import settled_budget, split_merge
@@ -75,7 +76,7 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
     The first two integrate the conjugate sites out, so those are redrawn before anything conditions on them.
     """
     structure = inspect(model)
-    key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 7)
+    key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 8)
     sites = run(model, state.z)
     points, hyper = augment(jnp.asarray(sites["scores"]["value"], float)), read_hyper(sites, structure)
     total, densities, step_size = len(hyper.alpha), state.log_likelihood, state.step_size
@@ -88,6 +89,9 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
 
     collapses = structure.dirichlet and structure.wishart
     scans = sampler.scans_for(len(labels)) if collapses else 0
+    if collapses and sampler.prunes(len(labels)):
+        due = jnp.isin(state.warmup_left, jnp.array(PRUNE_AT))
+        labels = jax.lax.cond(due, prune, lambda *_: labels, move_keys[4], points, hyper, labels)
     if collapses and sampler.split_merge:
         budget = jnp.where(state.warmup_left > 0, jnp.inf, settled_budget(len(labels)))
         labels = split_merge(move_keys[0], points, hyper, labels, budget)

@@ -7,7 +7,10 @@ from pydantic import BaseModel, Field, model_validator
 VISITS_PER_STEP = 25_000
 # With this many scans a step, real strata of under 1,000 windows settle in half of the default warm-up.
 WARMUP_SCANS = 13
-SIGN_AXIS_WINDOWS = 1500
+# From here up, clusters are large enough to set hard, and the sign axis and pruning pay for their compilation.
+LARGE_STRATUM = 1500
+# The numbers of warm-up steps left at which a large stratum's clusters are pruned.
+PRUNE_AT = (80, 30)
 
 
 class Sampler(BaseModel, frozen=True, extra="forbid"):
@@ -18,6 +21,7 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     antithetic: bool = True
     """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
     split_merge: bool = True
+    """Deal pairs of clusters out again. In a large stratum, warm-up also tries leaving out each large cluster."""
     sign_axis: bool | None = None
     """The Hamiltonian move on each cluster's signs. None makes it only where there are enough windows for it to pay."""
     sign_flip: bool = True
@@ -33,7 +37,10 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
         return self
 
     def moves_sign_axis(self, windows: int) -> bool:
-        return windows >= SIGN_AXIS_WINDOWS if self.sign_axis is None else self.sign_axis
+        return windows >= LARGE_STRATUM if self.sign_axis is None else self.sign_axis
+
+    def prunes(self, windows: int) -> bool:
+        return self.split_merge and windows >= LARGE_STRATUM
 
     def scans_for(self, windows: int, warmup: bool = False) -> int:
         most = WARMUP_SCANS if warmup else 32

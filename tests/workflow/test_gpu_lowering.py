@@ -8,7 +8,7 @@ import pytest
 
 from shigusa.inference.conversation.kernel import ConversationGibbs
 from shigusa.inference.mixture.kernel import MixtureGibbs
-from shigusa.inference.mixture.settings import Sampler
+from shigusa.inference.mixture.settings import LARGE_STRATUM
 from shigusa.models.conversation.meeting import meeting_arrays
 from shigusa.models.conversation.priors import Prior, site_priors
 from shigusa.models.conversation.settings import Model
@@ -17,7 +17,7 @@ from shigusa.models.mixture.priors import NormalInverseWishart
 
 
 def mixture():
-    return MixtureGibbs(Sampler(sign_axis=True)), (NormalInverseWishart(), np.ones((30, 3)))
+    return MixtureGibbs(), (NormalInverseWishart(), np.ones((LARGE_STRATUM, 3)))
 
 
 def conversation():
