@@ -23,6 +23,7 @@ from shigusa.experiments.demo.expressions import write_recordings
 from shigusa.experiments.expressions.results import load_expressions
 
 SHIGUSA = Path(sys.executable).with_name("shigusa")
+SEEDS = 5
 FUNCTION = (
     "import sys; from shigusa.experiments.{0}.analyse import analyse_{0} as f; f(sys.argv[1], output=sys.argv[2])"
 )
@@ -53,14 +54,19 @@ def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorith
             called = timed(sys.executable, "-c", FUNCTION.format(command), source, folder / command / "2", **caches)
             rows.append(row(f"shigusa {command}, warm caches", warm[0], "itself, cold caches", cold[0], "s"))
             rows.append(row(f"analyse_{command}, warm caches", called[0], "the command", warm[0], "s"))
-            if command == "expressions":
-                trees = load_expressions(folder / command / "1")["posterior"].children.values()
-                scores = [(tree.attrs["ess"], tree["observed_data"]["scores"].to_numpy()) for tree in trees]
-                needed = sum(
-                    ess / compiled(values, len(values) / (200 if quick else 20), peer).rate for ess, values in scores
-                )
-                name = "compiled Algorithm 1, to the same ESS"
-                rows.append(row("shigusa expressions, warm caches", warm[1], name, needed, "CPU s"))
+
+        # How long the chains must run is partly luck, so one seed is not enough.
+        rates: dict[str, float] = {}
+        for seed in range(1 if quick else SEEDS):
+            output, needed = folder / f"seed{seed}", 0.0
+            spent = timed(SHIGUSA, "expressions", inputs["expressions"], "-o", output, f"seed={seed}", **caches)[1]
+            for stratum, tree in load_expressions(output)["posterior"].children.items():
+                if stratum not in rates:
+                    scores = tree["observed_data"]["scores"].to_numpy()
+                    rates[stratum] = compiled(scores, len(scores) / (200 if quick else 20), peer).rate
+                needed += tree.attrs["ess"] / rates[stratum]
+            case = f"shigusa expressions seed={seed}, warm caches"
+            rows.append(row(case, spent, "compiled Algorithm 1, to the same ESS", needed, "CPU s"))
     return rows
 
 

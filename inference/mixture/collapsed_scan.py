@@ -6,9 +6,9 @@ been removed, so P changes only when the label does.
 
 A cluster that holds much of the data changes slowly and takes most of the visits. So a *focused* sweep leaves out
 clusters of more than a third of the windows, and lets no other grow past that. Which clusters those are does not
-change during such a sweep, so it is a Gibbs sweep too. It also declines every move from one large cluster to another,
-or to its own shadow: those take most of the updates, and matter least to the small clusters that come and go. Sizes
-are taken without the window, so a move and its reverse are declined together.
+change during such a sweep, so it is a Gibbs sweep too. It also declines every move from a cluster of `large` windows
+or more to another, or to its own shadow: those take most of the updates, and matter least to the small clusters that
+come and go. Sizes are taken without the window, so a move and its reverse are declined together.
 
 An *antithetic* sweep lays the labels round a circle, each as long as its weight, and goes from a uniform place in the
 current label to the opposite place. That keeps the same conditional, and leaves the label as often as any move can.
@@ -42,7 +42,6 @@ from .indexing import look_up, put, take
 # Weights are relative to the current label's. In equilibrium one passes this with a probability below e^-60.
 MAX_LOG_WEIGHT = 60
 FOCUS_SHARE = 1 / 3
-LARGE = 150
 BLOCK = 2048
 
 
@@ -71,7 +70,7 @@ def collapsed_scan(
     sweeps: int | Array = 1,
     focused: int = 0,
     antithetic: bool = False,
-    large: int = LARGE,
+    large: float = np.inf,
 ) -> tuple[Labels, Float[Array, " window"]]:
     """Run `sweeps` sweeps that end with a whole one, with `focused` ones between each two whole ones.
 

@@ -18,10 +18,10 @@ from .collapsed_scan import collapsed_scan
 from .conjugate import Labels, Parameters, Scatters, augment, draw_log_weights, draw_parameters, invert, moments
 from .free_sites import draw_free_sites, log_joint
 from .prune import prune
-from .settings import PRUNE_AT, Sampler
+from .settings import DEALT_SHARE, LARGE_CLUSTER, LARGE_STRATUM, PRUNE_AT, Sampler
 from .sign_axis import sign_axis
 from .sign_flip import sign_flip
-from .split_merge import settled_budget, split_merge
+from .split_merge import split_merge
 from .start import kmeans_labels, uniform_labels
 from .structure import LABELS, Model, Sites, Structure, inspect, read_hyper, read_parameters, run
 from .vectorised_sweep import vectorised_sweep
@@ -76,7 +76,7 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
     The first two integrate the conjugate sites out, so those are redrawn before anything conditions on them.
     """
     structure = inspect(model)
-    key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 8)
+    key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 7)
     sites = run(model, state.z)
     points, hyper = augment(jnp.asarray(sites["scores"]["value"], float)), read_hyper(sites, structure)
     total, densities, step_size = len(hyper.alpha), state.log_likelihood, state.step_size
@@ -89,17 +89,21 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
 
     collapses = structure.dirichlet and structure.wishart
     scans = sampler.scans_for(len(labels)) if collapses else 0
-    if collapses and sampler.prunes(len(labels)):
-        due = jnp.isin(state.warmup_left, jnp.array(PRUNE_AT))
-        labels = jax.lax.cond(due, prune, lambda *_: labels, move_keys[4], points, hyper, labels)
+    is_large = len(labels) >= LARGE_STRATUM
     if collapses and sampler.split_merge:
-        budget = jnp.where(state.warmup_left > 0, jnp.inf, settled_budget(len(labels)))
-        labels = split_merge(move_keys[0], points, hyper, labels, budget)
+        deal_key, budget = move_keys[0], jnp.inf
+        if is_large:
+            deal_key, prune_key = jax.random.split(deal_key)
+            due = jnp.isin(state.warmup_left, jnp.array(PRUNE_AT))
+            labels = jax.lax.cond(due, prune, lambda *_: labels, prune_key, points, hyper, labels)
+            budget = jnp.where(state.warmup_left > 0, budget, DEALT_SHARE * len(labels))
+        labels = split_merge(deal_key, points, hyper, labels, budget)
     if scans:
         sums = moments(points, labels, total)
         sweeps = jnp.where(state.warmup_left > 0, sampler.scans_for(len(labels), warmup=True), scans)
+        large = LARGE_CLUSTER if is_large else jnp.inf
         labels, densities = collapsed_scan(
-            move_keys[1], points, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic
+            move_keys[1], points, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic, large
         )
     sums = moments(points, labels, total)
     if collapses and sampler.moves_sign_axis(len(labels)):

@@ -7,8 +7,10 @@ from pydantic import BaseModel, Field, model_validator
 VISITS_PER_STEP = 25_000
 # With this many scans a step, real strata of under 1,000 windows settle in half of the default warm-up.
 WARMUP_SCANS = 13
-# From here up, clusters are large enough to set hard, and the sign axis and pruning pay for their compilation.
-LARGE_STRATUM = 1500
+# From here up, the large clusters set hard. They then need moves of their own, and gain little from the others.
+LARGE_STRATUM, LARGE_CLUSTER = 1500, 150
+# After warm-up, a pair of clusters in a large stratum is dealt out at a cost of at most this share of the windows.
+DEALT_SHARE = 1 / 12
 # The numbers of warm-up steps left at which a large stratum's clusters are pruned.
 PRUNE_AT = (80, 30)
 
@@ -38,9 +40,6 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
 
     def moves_sign_axis(self, windows: int) -> bool:
         return windows >= LARGE_STRATUM if self.sign_axis is None else self.sign_axis
-
-    def prunes(self, windows: int) -> bool:
-        return self.split_merge and windows >= LARGE_STRATUM
 
     def scans_for(self, windows: int, warmup: bool = False) -> int:
         most = WARMUP_SCANS if warmup else 32

@@ -80,11 +80,6 @@ def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels, budget
     return matching[2 * pair + choice % 2] + total * (choice // 2)
 
 
-def settled_budget(windows: int) -> float:
-    """The `budget` after warm-up, when a new deal of a large pair seldom beats the current one."""
-    return max(300, windows / 12)
-
-
 def _deal(
     hyper: Hyper, constants: Array, alpha: Array, deals: Deals, point: Array, current: Array, uniforms: Array
 ) -> tuple[Deals, Int[Array, " deal"]]:
