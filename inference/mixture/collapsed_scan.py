@@ -6,9 +6,7 @@ been removed, so P changes only when the label does.
 
 A cluster that holds much of the data changes slowly and takes most of the visits. So a *focused* sweep leaves out
 clusters of more than a third of the windows, and lets no other grow past that. Which clusters those are does not
-change during such a sweep, so it is a Gibbs sweep too. It also declines every move from a cluster of `large` windows
-or more to another, or to its own shadow: those take most of the updates, and matter least to the small clusters that
-come and go. Sizes are taken without the window, so a move and its reverse are declined together.
+change during such a sweep, so it is a Gibbs sweep too.
 
 An *antithetic* sweep lays the labels round a circle, each as long as its weight, and goes from a uniform place in the
 current label to the opposite place. That keeps the same conditional, and leaves the label as often as any move can.
@@ -70,7 +68,6 @@ def collapsed_scan(
     sweeps: int | Array = 1,
     focused: int = 0,
     antithetic: bool = False,
-    large: float = np.inf,
 ) -> tuple[Labels, Float[Array, " window"]]:
     """Run `sweeps` sweeps that end with a whole one, with `focused` ones between each two whole ones.
 
@@ -130,22 +127,14 @@ def collapsed_scan(
         # How far past the end of the current label, which is 1 long, the draw lands.
         beyond = uniform + whole / 2 - 1 if antithetic else uniform * whole - 1
 
-        def stay(_: Array) -> tuple[Clusters, Labels]:
-            return clusters, labels
-
-        def move(new: Array) -> tuple[Clusters, Labels]:
-            return update(update(clusters, point, label, -1), point, new, 1), put(labels, place, new)
-
-        def propose(label: Array) -> tuple[Clusters, Labels]:
+        def move() -> tuple[Clusters, Labels]:
             totals = weights @ running_total
             threshold = take(totals, label) + beyond
             threshold = jnp.where(threshold > totals[-1], threshold - totals[-1], threshold)
             new = jnp.sum(totals < jnp.minimum(threshold, totals[-1]), dtype=jnp.int32)
-            source, target = lax.rem(label, total), lax.rem(new, total)
-            smaller = jnp.minimum(take(clusters.counts, source) - 1, take(clusters.counts, target) - (source == target))
-            return lax.cond((largest == windows) | (smaller < large), move, stay, new)
+            return update(update(clusters, point, label, -1), point, new, 1), put(labels, place, new)
 
-        moved = lax.cond((beyond > 0) & (beyond < whole - 1), propose, stay, label)
+        moved = lax.cond((beyond > 0) & (beyond < whole - 1), move, lambda: (clusters, labels))
         return *moved, put(densities, place, jnp.stack([current, whole]))
 
     def scan_block(index: Array, state: Block) -> Block:

@@ -18,7 +18,7 @@ from .collapsed_scan import collapsed_scan
 from .conjugate import Labels, Parameters, Scatters, augment, draw_log_weights, draw_parameters, invert, moments
 from .free_sites import draw_free_sites, log_joint
 from .prune import prune
-from .settings import DEALT_SHARE, LARGE_CLUSTER, LARGE_STRATUM, PRUNE_AT, Sampler
+from .settings import LARGE_STRATUM, PRUNE_AT, Sampler
 from .sign_axis import sign_axis
 from .sign_flip import sign_flip
 from .split_merge import split_merge
@@ -89,21 +89,18 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
 
     collapses = structure.dirichlet and structure.wishart
     scans = sampler.scans_for(len(labels)) if collapses else 0
-    is_large = len(labels) >= LARGE_STRATUM
     if collapses and sampler.split_merge:
-        deal_key, budget = move_keys[0], jnp.inf
-        if is_large:
+        deal_key = move_keys[0]
+        if len(labels) >= LARGE_STRATUM:
             deal_key, prune_key = jax.random.split(deal_key)
             due = jnp.isin(state.warmup_left, jnp.array(PRUNE_AT))
             labels = jax.lax.cond(due, prune, lambda *_: labels, prune_key, points, hyper, labels)
-            budget = jnp.where(state.warmup_left > 0, budget, DEALT_SHARE * len(labels))
-        labels = split_merge(deal_key, points, hyper, labels, budget)
+        labels = split_merge(deal_key, points, hyper, labels)
     if scans:
         sums = moments(points, labels, total)
         sweeps = jnp.where(state.warmup_left > 0, sampler.scans_for(len(labels), warmup=True), scans)
-        large = LARGE_CLUSTER if is_large else jnp.inf
         labels, densities = collapsed_scan(
-            move_keys[1], points, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic, large
+            move_keys[1], points, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic
         )
     sums = moments(points, labels, total)
     if collapses and sampler.moves_sign_axis(len(labels)):

@@ -7,10 +7,8 @@ from pydantic import BaseModel, Field, model_validator
 VISITS_PER_STEP = 25_000
 # With this many scans a step, real strata of under 1,000 windows settle in half of the default warm-up.
 WARMUP_SCANS = 13
-# From here up, the large clusters set hard. They then need moves of their own, and gain little from the others.
-LARGE_STRATUM, LARGE_CLUSTER = 1500, 150
-# After warm-up, a pair of clusters in a large stratum is dealt out at a cost of at most this share of the windows.
-DEALT_SHARE = 1 / 12
+# From here up, the large clusters set hard. They then need moves of their own.
+LARGE_STRATUM = 1500
 # The numbers of warm-up steps left at which a large stratum's clusters are pruned.
 PRUNE_AT = (80, 30)
 
@@ -19,7 +17,7 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     scans: int | None = Field(default=None, ge=0, le=1000)
     """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows."""
     focused: int = Field(default=5, ge=0, le=100)
-    """Of those sweeps, how many between two whole ones save the work that only large clusters need."""
+    """Of those sweeps, how many between two whole ones leave out the very large clusters."""
     antithetic: bool = True
     """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
     split_merge: bool = True

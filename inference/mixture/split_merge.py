@@ -31,12 +31,8 @@ class Deals(NamedTuple):
     log_weight: Float[Array, " deal"]
 
 
-def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels, budget: float | Array = np.inf) -> Labels:
-    """Redeal a few separate pairs of clusters, empty ones included.
-
-    A pair with more than `budget` windows is dealt only so often that it costs that many on average. A deal keeps
-    the pair's size, so this choice needs no correction.
-    """
+def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels) -> Labels:
+    """Redeal a few separate pairs of clusters, empty ones included."""
     windows, total = len(labels), len(hyper.alpha)
     if not (pairs := min(PAIRS, total // 2)):
         return labels
@@ -70,10 +66,8 @@ def split_merge(key: Array, points: Points, hyper: Hyper, labels: Labels, budget
         deals, choices = lax.fori_loop(start, stop, visit, (empty, choices))
         return choices, deals.log_weight
 
-    dealt = uniforms[-pairs:, 0] * jnp.diff(starts) < budget
-    stops = jnp.where(dealt, starts[1:], starts[:-1])
     alphas = jnp.repeat(hyper.alpha[matching[: 2 * pairs]].reshape(-1, 2), DEALS, 1)
-    choices, log_weights = lax.scan(redeal, jnp.tile(current[:, None], DEALS), (starts[:-1], stops, alphas))
+    choices, log_weights = lax.scan(redeal, jnp.tile(current[:, None], DEALS), (starts[:-1], starts[1:], alphas))
     winners = jnp.argmax(log_weights - jnp.log(-jnp.log(uniforms[windows : windows + pairs, :-1])), axis=1)
     choice = choices[np.arange(windows), winners.at[pair].get(mode="clip")]
     # A window outside the pairs has its current choice in every deal.

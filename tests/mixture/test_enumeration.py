@@ -65,10 +65,8 @@ def scan(key, points, hyper, labels, **options):
 MOVES = {
     "scan": scan,
     "focused": functools.partial(scan, sweeps=4, focused=3),
-    "focused_with_large_clusters": functools.partial(scan, sweeps=4, focused=3, antithetic=True, large=1),
     "antithetic": functools.partial(scan, antithetic=True),
     "split_merge": split_merge,
-    "split_merge_on_a_budget": functools.partial(split_merge, budget=2),
     "sign_axis": lambda key, points, hyper, labels: sign_axis(key, points, hyper, labels, moments(points, labels, K)),
     "sign_flip": lambda key, points, hyper, labels: sign_flip(key, hyper, labels, moments(points, labels, K))[0],
     "vectorised": vectorised,

@@ -1,6 +1,6 @@
 _target_: shigusa.inference.mixture.settings.Sampler
 scans: ${default:}  # sweeps of Algorithm 1 in a step; null suits them to the number of windows
-focused: ${default:}  # sweeps that serve the small clusters, between two whole ones
+focused: ${default:}  # sweeps that leave out the very large clusters, between two whole ones
 antithetic: ${default:}  # a sweep changes each label as often as it can
 split_merge: ${default:}
 sign_axis: ${default:}  # a Hamiltonian move on each cluster's signs; null makes it from 1,500 windows up
