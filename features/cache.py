@@ -33,12 +33,16 @@ def cached(kind: str, files: Iterable[str | Path], settings: object, compute: Ca
     with FileLock(entry.with_suffix(".lock")):
         checksum = entry.with_suffix(".sha256")
         if not (entry.exists() and checksum.exists() and checksum.read_bytes() == file_digest(entry)):
-            with entry.open("w+b") as file:  # given a path, HDF5 takes a lock that some clusters' disks refuse
-                compute().to_netcdf(file, engine="h5netcdf")
+            _store(compute(), entry)
             checksum.write_bytes(file_digest(entry))
         # A first call reads back what it stored, so that it returns exactly what later calls will.
         with entry.open("rb") as file:
             return xr.load_dataset(file, engine="h5netcdf")
+
+
+def _store(data: xr.Dataset, entry: Path) -> None:
+    with entry.open("w+b") as file:  # given a path, HDF5 takes a lock that some clusters' disks refuse
+        data.to_netcdf(file, engine="h5netcdf")
 
 
 def file_digest(path: str | Path) -> bytes:

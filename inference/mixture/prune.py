@@ -36,7 +36,7 @@ ROUNDS = 24
 # A difference in evidence is estimated to within some tens of nats, and a dissolved cluster seldom comes back.
 MARGIN = 30
 WINDOWS_PER_DIMENSION = 4
-_NEVER = -1e9
+_NEVER = -1e9  # not -inf, which the zeros that fill a block would turn into NaN
 
 
 class Mode(NamedTuple):
