@@ -1,0 +1,29 @@
+input: recordings
+features:
+  _target_: shigusa.features.expression.settings.ExpressionFeatures
+  representation: lfm
+  window_s: 0.3333333333333333
+  smoothing_s: 0.08
+  frontalization: null
+  max_gap_s: 0.2
+  max_turn_deg: 30.0
+  max_rotation_deg: 15.0
+  max_shift: 0.25
+  outlier_iqr: 1.5
+  top_share: 0.25
+  bottom_share: 0.4
+  variance: 0.95
+  max_components: 24
+  windows_per_component: 8
+  min_confidence: 0.75
+  face_id: null
+  frame_rate: null
+  following:
+    _target_: shigusa.features.video.settings.Following
+    face: null
+    smallest_face: 0.06
+    min_score: -0.2
+    drop_covered: true
+    predictor: null
+shard: 0
+shards: 1
