@@ -11,7 +11,7 @@ from omegaconf import DictConfig, Node, OmegaConf
 
 
 def register_resolver() -> None:
-    OmegaConf.register_new_resolver("default", _python_default, replace=True)
+    OmegaConf.register_resolver("default", _python_default, replace=True)
 
 
 def _python_default(*, _parent_: DictConfig, _node_: Node) -> Any:

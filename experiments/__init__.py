@@ -1,1 +1,6 @@
-"""The two pipelines, their summaries and reports, and the command line."""
+"""The commands as functions, with their run folders and reports."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -43,10 +43,8 @@ def launch(command: str, config_folders: list[Path], paths: list[Path], output: 
         f"hydra.searchpath=[{','.join(_quoted(f'file://{folder}') for folder in others)}]",
         *arguments,
     ]
-    # Hydra's parser wants the overrides together, after the flags' values.
-    sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: "=" in word and not Path(word).exists())
     try:
-        hydra.main(str(primary), "config", version_base="1.3")(functools.update_wrapper(job, run_job))()
+        hydra.main(str(primary), "config", execution_whitelist="logging.*")(functools.update_wrapper(job, run_job))()
     except KeyboardInterrupt:
         print(f"Interrupted. The same command with -o {output} resumes it.", file=sys.stderr)
         sys.exit(130)
@@ -86,8 +84,11 @@ def _function(config: DictConfig) -> Callable[..., Any]:
     for key in map(str, config):
         try:
             node = config[key]
-            settings[key] = hydra.utils.instantiate(node, _convert_="all") if OmegaConf.is_config(node) else node
-        except (InstantiationException, OmegaConfBaseException) as error:
+            if OmegaConf.is_config(node):
+                allowed = list(_targets(OmegaConf.to_container(node, resolve=True)))
+                node = hydra.utils.instantiate(node, _convert_="all", _execution_whitelist_=allowed)
+            settings[key] = node
+        except (InstantiationException, OmegaConfBaseException, ValueError, TypeError) as error:
             raise InputError(_explain(key, error.__cause__ or error)) from None
     function = hydra.utils.get_method(cast(str, settings.pop("_target_")))
     parameters = inspect.signature(function, eval_str=True).parameters
@@ -101,6 +102,15 @@ def _function(config: DictConfig) -> Callable[..., Any]:
         except pydantic.ValidationError as error:
             raise InputError(f"{key}={value}: {error.errors()[0]['msg']}.") from None
     return functools.partial(function, **settings)
+
+
+def _targets(node: Any) -> Iterator[str]:
+    """What the settings name. They are the user's own, and may name the user's code; a stored run's are never built."""
+    if isinstance(node, dict) and "_target_" in node:
+        # Hydra checks the name where the target is defined too, which may be deeper in its package.
+        yield from (target := str(node["_target_"]), f"{target.partition('.')[0]}.*")
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _targets(child)
 
 
 def _explain(key: str, error: BaseException) -> str:

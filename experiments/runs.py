@@ -106,7 +106,7 @@ def read_record(folder: Path) -> dict[str, Any]:
     try:
         record = json.loads((folder / "run.json").read_text("utf-8"))
         newer = record["format"] > FORMAT_VERSION
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{folder} is not a shigusa run: its run.json is missing or is not a run's record.") from None
     if newer:
         raise InputError(f"{folder} was written by a newer shigusa (format {record['format']}). Upgrade to read it.")
@@ -127,7 +127,7 @@ def load_tree(path: Path) -> xr.DataTree:
     """Read a stored netCDF file whole, leaving it closed."""
     try:
         return xr.load_datatree(path, engine="h5netcdf")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"{path} is missing or damaged.") from None
 
 

@@ -1,1 +1,6 @@
-"""Recordings and annotation files as xarray datasets. Knows no model."""
+"""Recordings and annotation files to xarray datasets. Knows no model."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

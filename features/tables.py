@@ -56,7 +56,7 @@ def read_table(
         lines: list[int] = []
         numbers = [np.empty((0, len(numeric)))]
         words: list[list[str]] = []
-        for batch in batched(_rows(path, file, header, [*numeric, *text]), ROWS_PER_BATCH):
+        for batch in batched(_rows(path, file, header, [*numeric, *text]), ROWS_PER_BATCH, strict=False):
             batch_lines, rows = zip(*batch, strict=True)
             lines += batch_lines
             cells = [row[: len(numeric)] for row in rows]

@@ -1,1 +1,6 @@
-"""Hand-written JAX kernels as NumPyro MCMC kernels, relabelling and ArviZ output."""
+"""JAX Gibbs kernels as NumPyro kernels, and fits that return ArviZ trees. Knows no recording."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

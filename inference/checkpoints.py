@@ -67,7 +67,7 @@ class Checkpoint:
         try:
             with np.load(path, allow_pickle=False) as file:
                 return dict(file)
-        except (ValueError, EOFError, zipfile.BadZipFile):
+        except ValueError, EOFError, zipfile.BadZipFile:
             raise SamplerError(f"{path} is damaged. Set overwrite=true to sample afresh.") from None
 
 

@@ -1,9 +1,6 @@
-"""The two generative models and their priors, in NumPyro. Knows no file and no sampler."""
+"""The generative models and their priors, in NumPyro. Knows no file and no sampler."""
 
-import importlib
+import lazy_loader
 
-import numpyro
-
-# ArviZ imports NumPyro lazily. If `import numpyro.distributions` then comes first, that package is left without this
-# attribute, and `numpyro.factor` fails, along with every transform to an unconstrained scale.
-numpyro.distributions.__dict__["distribution"] = importlib.import_module("numpyro.distributions.distribution")
+# The names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

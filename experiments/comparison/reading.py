@@ -51,7 +51,7 @@ def summarise(name: str, folder: Path) -> Summary:
         return Summary(name, record["command"], record["overrides"], settings, figures)
     trees, findings, labels = (_expressions if record["command"] == "expressions" else _conversation)(folder)
     with warnings.catch_warnings(action="ignore"):  # high Pareto k is reported in the table instead
-        scores: list[Any] = [loo(tree, pointwise=True, reff=_efficiency(tree)) for tree in trees]
+        scores: list[Any] = [loo(_untied(tree), pointwise=True, reff=_efficiency(tree)) for tree in trees]
     elpd, unreliable = (
         np.concatenate([np.ravel(values) for values in group])
         for group in ([score.elpd_i for score in scores], [score.pareto_k > score.good_k for score in scores])
@@ -91,6 +91,14 @@ def _conversation(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd
         findings |= scores[scores.person == ""].set_index("measure").value.to_dict()
     regimes = tree["marginals"]["regime_probability"].idxmax("regime").to_series()
     return [tree], findings, regimes
+
+
+def _untied(tree: xr.DataTree) -> xr.DataTree:
+    """ArviZ refuses a point whose largest weights are all equal, as in a short chain. Part them imperceptibly."""
+    values = tree["log_likelihood"].to_dataset().astype(float)
+    tree = tree.copy()
+    tree["log_likelihood"] = values + 1e-9 * (values["draw"] + values["chain"] / values.sizes["chain"])
+    return tree
 
 
 def _monte_carlo_error(tree: xr.DataTree) -> float:

@@ -113,5 +113,6 @@ def _findings(result: xr.DataTree) -> str:
     lines = ["Most of the time: " + ", ".join(f"{name} {share:.0%}" for name, share in shares.items()) + "."]
     if "scores" in result:
         rows = result["scores"].to_dataset().to_dataframe().query("person == ''")
-        lines.append("Against your labels: " + ", ".join(map("{} {:.3f}".format, rows["measure"], rows["value"])) + ".")
+        scores = map("{} {:.3f}".format, rows["measure"], rows["value"], strict=True)
+        lines.append(f"Against your labels: {', '.join(scores)}.")
     return "\n".join([*lines, result.attrs["verdict"]])

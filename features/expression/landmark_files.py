@@ -72,7 +72,7 @@ def _read_netcdf(path: Path) -> Track:
             if data.sizes["time"] > MAX_DURATION_S * 60:
                 raise ValueError
             return Track.from_dataset(data)
-    except (OSError, ValueError, KeyError, RuntimeError):
+    except OSError, ValueError, KeyError, RuntimeError:
         raise InputError(
             f"{path} is damaged or is not a landmark file: it needs landmarks(time, point, xy) with 68 points."
         ) from None

@@ -142,7 +142,7 @@ def _is_recording(path: Path) -> bool:
 def _from_index(folder: Path) -> list[Recording]:
     try:
         listed = _INDEX.validate_json((folder / INDEX_NAME).read_bytes())
-    except (OSError, pydantic.ValidationError):
+    except OSError, pydantic.ValidationError:
         raise InputError(f"{folder / INDEX_NAME} is not a list that `shigusa landmarks` wrote. Remove it.") from None
     return [recording.model_copy(update={"path": folder / recording.path}) for recording in listed]
 

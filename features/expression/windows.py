@@ -47,7 +47,7 @@ def cut_windows(
         blocks.append(_cut_block(part, block, longest_step, weights, settings))
     *columns, left_out = zip(*blocks, strict=True)
     starts, before, after, box = map(np.concatenate, columns)
-    return Windows(starts, before, after, box, np.sum(left_out, axis=0))
+    return Windows(starts, before, after, box, np.array(left_out).sum(axis=0))
 
 
 def _no_windows() -> Windows:

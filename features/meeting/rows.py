@@ -9,7 +9,7 @@ from ..errors import InputError
 from .file import AWAY, IGNORE, MAX_TIME_S, MeetingFile, Stream
 
 
-def place(path: Path, table: pd.DataFrame, row: int) -> str:
+def place(path: Path, table: pd.DataFrame, row: int | np.integer) -> str:
     """The file, and the line where the table knows it, for a message about the row at position `row`."""
     return f"{path}, line {table.index[row]}" if table.index.name == "line" else str(path)
 

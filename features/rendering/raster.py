@@ -39,7 +39,7 @@ def rasterise(
 
     def interpolate(array: np.ndarray) -> np.ndarray:
         array = array.astype(np.float32)
-        return np.sum([weight * array.take(at, axis=-1) for weight, at in zip(weights, corners, strict=True)], axis=0)
+        return np.stack([weight * array.take(at, axis=-1) for weight, at in zip(weights, corners, strict=True)]).sum(0)
 
     pixel, distance = row * size[0] + column, interpolate(depth)
     nearest = np.full(size[0] * size[1], np.inf, np.float32)

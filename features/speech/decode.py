@@ -50,7 +50,7 @@ def _track(path: Path, container: InputContainer) -> av.AudioStream:
     stream = container.streams.audio[0]
     try:
         channels = stream.cctx.layout.nb_channels
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         raise InputError(f"{path} uses an audio codec that FFmpeg cannot decode.") from None
     if channels > MAX_CHANNELS:
         raise InputError(f"{path} has {channels} audio channels; the limit is {MAX_CHANNELS}.")

@@ -115,7 +115,7 @@ class _Reader:
             raise InputError(f"{self.path} has no video track.")
         try:
             _ = streams[0].cctx.width
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             raise InputError(f"{self.path} uses a video codec that FFmpeg cannot decode.") from None
         return streams[0]
 

@@ -132,7 +132,7 @@ def _head(model: Model, sites: Sites, last_gaze: Array, gaze: Array, last_yaw: A
     aim = jnp.hstack([seat[:, None] == np.arange(people - 1), (gaze == everyone)[:, None] * sites["away_weights"]])
     landing = mean + jnp.where(afresh, 0.0, sites["head_lag"])[:, None] * (start[:, None] - mean)
     return dist.MixtureSameFamily(
-        dist.Categorical(jnp.column_stack([turn[:, None] * aim, 1 - turn])),
+        dist.CategoricalProbs(jnp.column_stack([turn[:, None] * aim, 1 - turn])),
         dist.Normal(jnp.column_stack([landing, start]), jnp.column_stack([sd, sites["head_tremor_deg"]])),
     )
 

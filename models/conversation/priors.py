@@ -139,7 +139,7 @@ def _look_up(typical: Any, section: str, site: str, question: str, path: Path) -
     """Return the value of the first pattern that matches: seconds for a `_change` site, else a probability."""
     try:
         value = next(float(v) for pattern, v in typical[section][site].items() if fnmatch.fnmatch(question, pattern))
-    except (StopIteration, KeyError, TypeError, ValueError, AttributeError):
+    except StopIteration, KeyError, TypeError, ValueError, AttributeError:
         raise ValueError(f"{path} has no number for '{question}' under {section}.{site}.") from None
     if not 0 < value < (np.inf if site.endswith("_change") else 1):
         raise ValueError(f"{path}: {value} is out of range for '{question}' under {section}.{site}.")

@@ -30,8 +30,8 @@ class SignedNormal(dist.Distribution):
         self,
         means: Float[Array, "cluster dim"],
         covariances: Float[Array, "cluster dim dim"],
-        cluster: Int[Array, " window"],
-        shadow: Int[Array, " window"],
+        cluster: Int[ArrayLike, " window"],
+        shadow: Int[ArrayLike, " window"],
     ) -> None:
         self.means, self.covariances = jnp.asarray(means), jnp.asarray(covariances)
         self.cluster, self.shadow = cluster, shadow

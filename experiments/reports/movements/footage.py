@@ -65,7 +65,7 @@ def write_grid_movie(result: xr.DataTree, forward: Mapping[int, bool], path: Pat
         return False
     columns = min(MOVIE_COLUMNS, len(tiles))
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
-    grid = np.concatenate([np.concatenate(line, axis=2) for line in batched(tiles, columns)], axis=1)
+    grid = np.concatenate([np.concatenate(line, axis=2) for line in batched(tiles, columns, strict=True)], axis=1)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_video(path, [*grid, *grid[::-1]] * MOVIE_LOOPS, MOVIE_RATE)
     return True

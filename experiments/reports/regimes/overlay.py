@@ -70,7 +70,7 @@ def _pictures(result: xr.DataTree, file: MeetingFile, tracks: Tracks) -> Iterato
         picture = np.zeros((height, WIDTH, 3), np.uint8)
         for stream, (x, y), size in zip(streams.values(), corners, sizes, strict=True):
             picture[y : y + size[1], x : x + size[0]] = cv2.resize(
-                next(stream).image, size, interpolation=cv2.INTER_AREA
+                next(stream).image, (size[0], size[1]), interpolation=cv2.INTER_AREA
             )
         _draw_people(picture, people, faces[index], gaze[step], speaking[step])
         _paste(picture, _lettering(phrases[regimes[step].argmax()], 16), 8, 6)

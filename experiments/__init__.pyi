@@ -1,0 +1,15 @@
+from .comparison.compare import compare_runs as compare_runs
+from .conversation.analyse import analyse_conversation as analyse_conversation
+from .conversation.analyse import load_conversation as load_conversation
+from .conversation.frames import frame_table as frame_table
+from .conversation.summaries import summary_tables as summary_tables
+from .demo.run import run_demo as run_demo
+from .expressions.analyse import analyse_expressions as analyse_expressions
+from .expressions.apply import apply_expressions as apply_expressions
+from .expressions.results import load_expressions as load_expressions
+from .expressions.results import table as table
+from .heads import measure_heads as measure_heads
+from .landmarks import extract_landmarks as extract_landmarks
+from .reports.conversation import ConversationReport as ConversationReport
+from .reports.expressions import ExpressionReport as ExpressionReport
+from .speech import detect_speech as detect_speech

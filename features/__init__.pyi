@@ -1,0 +1,11 @@
+from .errors import InputError as InputError
+from .expression.extract import extract_windows as extract_windows
+from .expression.scores import fit_basis as fit_basis
+from .expression.scores import project as project
+from .expression.settings import ExpressionFeatures as ExpressionFeatures
+from .heads.settings import HeadTracking as HeadTracking
+from .meeting.read import read_meeting as read_meeting
+from .meeting.settings import MeetingFeatures as MeetingFeatures
+from .speech.settings import SpeechDetection as SpeechDetection
+from .video.landmarks import video_landmarks as video_landmarks
+from .video.settings import Following as Following

@@ -1,0 +1,10 @@
+from .conversation.model import conversation_model as conversation_model
+from .conversation.priors import Prior as Prior
+from .conversation.settings import Model as Model
+from .conversation.simulate import simulate_meeting as simulate_meeting
+from .mixture.distributions import ConjugateMean as ConjugateMean
+from .mixture.model import Components as Components
+from .mixture.model import Mixture as Mixture
+from .mixture.model import shadow_mixture as shadow_mixture
+from .mixture.priors import LkjHalfNormal as LkjHalfNormal
+from .mixture.priors import NormalInverseWishart as NormalInverseWishart
