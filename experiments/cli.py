@@ -21,11 +21,14 @@ class Command(NamedTuple):
 COMMANDS = {
     "demo": Command((), "run both analyses on generated recordings"),
     "expressions": Command(("INPUT",), "find facial movements and who uses them"),
-    "conversation": Command(("MEETING.yaml",), "find who looks at and talks to whom"),
+    "conversation": Command(("MEETING...",), "find who looks at and talks to whom"),
+    "study": Command(("RUN...",), "relate finished runs to groups, conditions and ratings"),
     "landmarks": Command(("INPUT",), "write each video's 68 facial landmarks"),
     "heads": Command(("VIDEO",), "write each person's head direction"),
     "speech": Command(("MEETING.yaml",), "write who speaks when, from sound"),
     "apply": Command(("RUN", "INPUT"), "label new recordings with a finished expressions run"),
+    "rename": Command(("RUN", "NAMES.csv"), "rename and merge a finished run's movements"),
+    "adapt": Command(("MEETING.yaml...",), "fit the conversation's prior to your labelled meetings"),
     "compare": Command(("RUN_OR_SWEEP...",), "tabulate and plot several runs"),
 }
 

@@ -1,8 +1,8 @@
 """The run folder: its record, its lock, and results that appear whole or not at all.
 
-`run.json` holds the format version, the command, its overrides, the library versions, the result files with their
-checksums, and a status of "running", "failed" or "finished". Results are written to a hidden folder and moved into
-place only when all are there, and only a finished run is read.
+`run.json` holds the format version, the command, its overrides, the library versions, the checksums of the inputs
+and of the result files, and a status of "running", "failed" or "finished". Results are written to a hidden folder and
+moved into place only when all are there, and only a finished run is read.
 """
 
 import contextlib
@@ -11,9 +11,10 @@ import dataclasses
 import functools
 import importlib.metadata
 import json
+import os
 import platform
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,12 +22,14 @@ import numpy as np
 import pydantic
 import xarray as xr
 import yaml
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from ..features.cache import file_digest
 from ..features.errors import InputError
+from ..features.locks import locked
+from .custody import CHECKPOINTS, CONFIG, RECORD, STAGING, Custody
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LIBRARIES = ("shigusa", "jax", "numpyro", "numpy", "scipy", "xarray", "arviz", "av", "dlib-bin", "hydra-core")
 OVERRIDES: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("overrides", default=())
 """The command line's own words for this run's settings, by which `compare` names it."""
@@ -40,17 +43,33 @@ class Run(NamedTuple):
     files: Path | None
     """Where to write results; None if they are not to be stored."""
     checkpoints: Path | None
+    reads: Callable[[Iterable[str | Path]], None] = lambda _: None
+    """Call it with inputs that turn up after the run has opened, before working on them."""
 
 
 @contextlib.contextmanager
 def open_run(
-    output: str | Path | None, command: str, settings: Mapping[str, Any], *, overwrite: bool = False
+    output: str | Path | None,
+    command: str,
+    settings: Mapping[str, Any],
+    *,
+    inputs: Iterable[str | Path] = (),
+    writes: Iterable[str] = (),
+    overwrite: bool = False,
 ) -> Iterator[Run]:
     """Give a command its folder.
 
-    An unfinished run with the same settings resumes, and a finished one extends if only `mcmc.draws` has grown
-    or gets a new report if only `report` has changed, unless one of its files has been edited.
-    Any other finished run is replaced only with `overwrite`, and only once the new results are complete.
+    An unfinished run with the same settings and inputs resumes, and a finished one extends if only `mcmc.draws` has
+    grown or gets a new report if only `report` has changed. Any other finished run is replaced only with `overwrite`,
+    and only once the new results are complete. Nothing replaces an input, an edited result or a file of the user's.
+
+    Args:
+        output: The run folder. None stores nothing.
+        command: The command's name.
+        settings: Whatever, besides the inputs, decides the results.
+        inputs: The files that the run reads. A folder stands for the run in it, or for the runs under it.
+        writes: The names of the results, or glob patterns, so that a clash is refused before the work, not after it.
+        overwrite: Replace a finished run.
     """
     if output is None:
         yield Run(None, None)
@@ -60,45 +79,59 @@ def open_run(
         raise InputError(f"{folder} is a file, and the output must be a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder):
-        earlier = read_record(folder) if (folder / "run.json").exists() else {}
+        earlier = read_record(folder) if os.path.lexists(folder / RECORD) else {}
+        custody = Custody(folder, earlier, writes)
+        custody.guard(_files(inputs, folder))
+        read = _checksums(custody.inputs)
         finished = earlier.get("status") == "finished"
         continues = earlier.get("command") == command and _continues(earlier["config"], config)
-        if finished and not overwrite and (not continues or earlier["config"] == config):
-            error = AlreadyFinishedError if continues else InputError
-            raise error(f"{folder} already holds a finished run. Choose another folder with -o, or set overwrite=true.")
-        protected = {} if overwrite else earlier.get("sha256", {})
-        _refuse_edits(folder, protected)
-        staging, checkpoints = folder / ".partial", folder / ".checkpoints"
-        for stale in [staging] if continues and not overwrite else [staging, checkpoints]:
+        changed = _changed_input(folder, earlier, read) if continues else None
+        if finished and not overwrite and (not continues or changed or earlier["config"] == config):
+            error = AlreadyFinishedError if continues and not changed else InputError
+            since = f" of other inputs: {changed} since" if changed else ""
+            raise error(
+                f"{folder} already holds a finished run{since}. Choose another folder with -o, or set overwrite=true."
+            )
+        custody.check()
+        staging, checkpoints = folder / STAGING, folder / CHECKPOINTS
+        for stale in [staging] if continues and not changed and not overwrite else [staging, checkpoints]:
             shutil.rmtree(stale, ignore_errors=True)
         staging.mkdir()
         record = {"format": FORMAT_VERSION, "command": command, "config": config, "versions": _versions()}
-        record["overrides"] = list(OVERRIDES.get())
-        owned = earlier.get("files", [])
-        if not finished:
-            _write_record(folder, record | {"status": "running", "files": owned})
+        record |= {"overrides": list(OVERRIDES.get()), "inputs": read, "later_inputs": {}}
+        unfinished = record | {"status": "running", "files": sorted(custody.owned), "owned": custody.owned}
+
+        def reads(more: Iterable[str | Path]) -> None:
+            custody.guard(files := _files(more, folder))
+            record["later_inputs"].update(_checksums(files))
+
         try:
-            yield Run(staging, checkpoints)
-            (staging / "config.yaml").write_text(yaml.safe_dump(config, allow_unicode=True, sort_keys=False), "utf-8")
-            files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
-            if not overwrite and (clashes := [n for n in files if n not in owned and (folder / n).exists()]):
-                raise InputError(f"{folder / clashes[0]} exists. Choose another folder with -o, or set overwrite=true.")
-            _refuse_edits(folder, protected)
-            checksums = {name: file_digest(staging / name).hex() for name in files}
-        except BaseException as error:
-            shutil.rmtree(staging)
             if not finished:
-                _write_record(folder, record | {"status": "failed", "files": owned, "error": str(error) or repr(error)})
+                _draft(folder, unfinished).replace(folder / RECORD)
+            yield Run(staging, checkpoints, reads)
+            (staging / CONFIG).write_text(yaml.safe_dump(config, allow_unicode=True, sort_keys=False), "utf-8")
+            files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
+            checksums = {name: file_digest(staging / name).hex() for name in files}
+            custody.check(files)
+            # Whatever needs room on the disk is done before the first earlier result goes.
+            for name in files:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            done = _draft(staging, record | {"status": "finished", "files": files, "sha256": checksums})
+            moving = _draft(folder, unfinished | {"sha256": checksums})
+        except BaseException as error:
+            shutil.rmtree(staging, ignore_errors=True)
+            if not finished:
+                with contextlib.suppress(OSError):
+                    failed = unfinished | {"status": "failed", "error": str(error) or repr(error)}
+                    _draft(folder, failed).replace(folder / RECORD)
             raise
-        _write_record(folder, record | {"status": "running", "files": sorted({*owned, *files})})
-        for path in folder.rglob("*"):
-            if path.relative_to(folder).as_posix() in owned:
-                path.unlink()
+        moving.replace(folder / RECORD)
+        for name in custody.owned.keys() - files:
+            (folder / name).unlink(missing_ok=True)
         for name in files:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(folder / name)
+        done.replace(folder / RECORD)
         shutil.rmtree(staging)
-        _write_record(folder, record | {"status": "finished", "files": files, "sha256": checksums})
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -126,9 +159,16 @@ def finished_record(folder: Path, command: str) -> dict[str, Any]:
 def load_tree(path: Path) -> xr.DataTree:
     """Read a stored netCDF file whole, leaving it closed."""
     try:
-        return xr.load_datatree(path, engine="h5netcdf")
+        with path.open("rb") as file:  # given a path, HDF5 takes a lock that some clusters' disks refuse
+            return xr.load_datatree(file, engine="h5netcdf")
     except OSError, ValueError:
         raise InputError(f"{path} is missing or damaged.") from None
+
+
+def save_tree(data: xr.DataTree | xr.Dataset, path: Path, encoding: Mapping[Any, Any] | None = None) -> None:
+    """Write a netCDF file by way of memory, since HDF5 crashes the interpreter when a disk fills under it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data.to_netcdf(engine="h5netcdf", encoding=encoding))
 
 
 def describe(value: Any) -> Any:
@@ -171,29 +211,61 @@ def _continues(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
     return earlier | {"report": None} == config | {"report": None}
 
 
-def _refuse_edits(folder: Path, checksums: Mapping[str, str]) -> None:
-    for name, checksum in checksums.items():
-        if (folder / name).is_file() and file_digest(folder / name).hex() != checksum:
-            raise InputError(f"{folder / name} has been edited, and this run would replace it. Rename it first.")
+def _files(inputs: Iterable[str | Path], output: Path) -> list[Path]:
+    files = []
+    for path in map(Path, inputs):
+        if not path.is_dir():
+            files.append(path)
+            continue
+        below = (record for record in sorted(path.rglob(RECORD)) if not record.parent.samefile(output))
+        for record in [path / RECORD] if (path / RECORD).exists() else below:
+            with contextlib.suppress(InputError):  # the command says what is wrong with it
+                files += [record, *(record.parent / name for name in read_record(record.parent).get("files", []))]
+    return files
+
+
+def _checksums(files: Iterable[str | Path]) -> dict[str, str]:
+    """Each file's content under its full path, or "" where there is none to read."""
+    found = {}
+    for path in map(Path, files):
+        found[name := str(path.absolute())] = ""
+        if path.is_file():
+            with contextlib.suppress(InputError):
+                found[name] = file_digest(path).hex()
+    return found
+
+
+def _changed_input(folder: Path, earlier: dict[str, Any], now: dict[str, str]) -> str | None:
+    """Say how the inputs differ from those of the earlier run, if they do."""
+    if "inputs" not in earlier:  # format 1 kept no account of them
+        written = (folder / RECORD).stat().st_mtime
+        return next((f"{name} has changed" for name in now if now[name] and Path(name).stat().st_mtime > written), None)
+    before, after = (
+        {Path(name).resolve(): checksum for name, checksum in files.items()}
+        for files in (earlier["inputs"] | earlier["later_inputs"], now | _checksums(earlier["later_inputs"]))
+    )
+    for path in sorted(before.keys() | after.keys()):
+        if before.get(path) != after.get(path):
+            return f"{path} {'was added' if not before.get(path) else 'has changed' if after.get(path) else 'has gone'}"
+    return None
 
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another folder.") from None
-    try:
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(locked(folder / ".lock", wait=False))
+        except Timeout:
+            raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another folder.") from None
         yield
-    finally:
-        lock.release()
 
 
-def _write_record(folder: Path, record: dict[str, Any]) -> None:
-    partial = folder / ".run.json"
-    partial.write_text(json.dumps(record, indent=1, ensure_ascii=False), "utf-8")
-    partial.replace(folder / "run.json")
+def _draft(folder: Path, record: dict[str, Any]) -> Path:
+    """Write a record under another name, from which one step moves it into place."""
+    draft = folder / f".{RECORD}"
+    draft.unlink(missing_ok=True)
+    draft.write_text(json.dumps(record, indent=1, ensure_ascii=False), "utf-8", "backslashreplace")
+    return draft
 
 
 def _versions() -> dict[str, str]:

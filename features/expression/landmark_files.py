@@ -26,26 +26,29 @@ FRAME_RATE_HINT = "Give the true rate, as in features.frame_rate=30."
 
 
 class Track(NamedTuple):
-    """One person's landmarks in pixels, NaN where the face is lost, at rising times. `notes` are for the user."""
+    """One person's landmarks in pixels, NaN where the face is lost, at rising times. `notes` are for the user.
+
+    `tracker` names what placed the points, and is "" where the file does not show it.
+    """
 
     time_s: Float[np.ndarray, " frame"]
     landmarks: Float[np.ndarray, "frame 68 2"]
     cut: Bool[np.ndarray, " frame"]
     notes: tuple[str, ...] = ()
+    tracker: str = ""
 
     @classmethod
     def from_dataset(cls, data: xr.Dataset) -> "Track":
         landmarks = data["landmarks"].transpose("time", "point", "xy").to_numpy().astype(np.float32, copy=False)
         cut = data["cut"].to_numpy().astype(bool) if "cut" in data else np.zeros(len(landmarks), bool)
-        return cls(
-            data["time"].to_numpy().astype(float), landmarks, cut, tuple(data.attrs.get("notes", "").splitlines())
-        )
+        notes = tuple(data.attrs.get("notes", "").splitlines())
+        return cls(data["time"].to_numpy().astype(float), landmarks, cut, notes, str(data.attrs.get("tracker", "")))
 
     def to_dataset(self) -> xr.Dataset:
         return xr.Dataset(
             {"landmarks": (("time", "point", "xy"), self.landmarks), "cut": ("time", self.cut)},
             {"time": ("time", self.time_s, {"long_name": "seconds"}), "xy": ["x", "y"]},
-            {"notes": "\n".join(self.notes)},
+            {"notes": "\n".join(self.notes), "tracker": self.tracker},
         )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 import pydantic
 
 from ..errors import InputError
-from ..tables import column_names, read_table, require_filled
+from ..tables import Kind, column_names, read_table, require_filled
 from .landmark_files import COORDINATES
 from .settings import MAX_PEOPLE
 
@@ -29,6 +29,7 @@ class Recording(pydantic.BaseModel, frozen=True):
     """A file, or a part of one, that shows one person.
 
     `file` is the name that results use. `video` is where pictures of the face can be had, if anywhere.
+    `variables` holds the manifest's other columns as (name, text), with "" for an empty cell.
     """
 
     path: Path
@@ -38,6 +39,7 @@ class Recording(pydantic.BaseModel, frozen=True):
     start_s: float = 0.0
     end_s: float | None = None
     video: Path | None = None
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 _INDEX = pydantic.TypeAdapter(list[Recording])
@@ -64,6 +66,12 @@ def find_recordings(source: str | Path) -> list[Recording]:
             "Give each person's files a sub-folder, or use a manifest."
         )
     return recordings
+
+
+def input_files(source: str | Path, recordings: Sequence[Recording]) -> list[Path]:
+    """The files that reading the `recordings` of `source` depends on."""
+    manifest = [Path(source)] if Path(source).is_file() else []
+    return list(dict.fromkeys([*manifest, *(recording.path for recording in recordings)]))
 
 
 def is_video(path: Path) -> bool:
@@ -158,11 +166,9 @@ def _from_manifest(manifest: Path) -> list[Recording]:
         similar = [name for name in columns if re.fullmatch(rf"{pattern}(time|[^a-z].*)?", name)]
         if similar and not {wanted, f"{wanted}_s"} & set(columns):
             raise InputError(f"{manifest}: rename the column {similar[0]} to {wanted}, or to something unlike it.")
-    table = read_table(
-        manifest,
-        {"file": "text", "person": "text"},
-        {"group": "text", "start": "time", "end": "time", "start_s": "time", "end_s": "time"},
-    )
+    known: dict[str, Kind] = {"group": "text", "start": "time", "end": "time", "start_s": "time", "end_s": "time"}
+    extra: dict[str, Kind] = {name: "text" for name in columns if name and name not in {"file", "person", *known}}
+    table = read_table(manifest, {"file": "text", "person": "text"}, known | extra)
     require_filled(manifest, table, ["file", "person"])
     if table.empty:
         raise InputError(f"{manifest} lists no files.")
@@ -174,6 +180,7 @@ def _from_manifest(manifest: Path) -> list[Recording]:
             raise InputError(f"{manifest}, line {line}: start must be 0 or more and before end.")
         file = PureWindowsPath(row["file"]).as_posix()
         part = {"group": row.get("group", ""), "start_s": start, "end_s": end}
+        part["variables"] = tuple((name, row[name]) for name in extra)
         rows.append((line, _recording(manifest.parent / file, file, row["person"], **part)))
     _refuse_overlaps(manifest, rows)
     return [recording for _, recording in rows]

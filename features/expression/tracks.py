@@ -1,7 +1,7 @@
 """Fetch the landmarks of many files, with videos spread across cores and no file's fault fatal to another."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,17 @@ def load_tracks(paths: Iterable[Path], settings: ExpressionFeatures) -> Iterator
             if np.isnan(track.landmarks[:, 0, 0]).all():
                 track = f"{path}: no face was found."
         yield path, track
+
+
+def require_one_tracker(trackers: Mapping[str, str]) -> None:
+    """Refuse landmarks from two trackers. `trackers` gives `Track.tracker` under each file's or run's name."""
+    examples = {tracker: name for name, tracker in sorted(trackers.items(), reverse=True) if tracker}
+    if len(examples) > 1:
+        listed = " and ".join(f"{name} from {tracker}" for tracker, name in sorted(examples.items()))
+        raise InputError(
+            f"The landmarks come from different trackers: {listed}. Trackers place the points differently, "
+            "which would show as a difference between people. Track every recording with the same one."
+        )
 
 
 def _load_all(paths: list[Path], settings: ExpressionFeatures) -> Iterator[tuple[Path, Track | str]]:
