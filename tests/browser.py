@@ -34,7 +34,7 @@ def open_report(path, width=DESKTOP):
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", check_request)
         page.goto(address)
-        page.evaluate("chartsDrawn")
+        page.evaluate("typeof chartsDrawn == 'undefined' || chartsDrawn")
         yield page
         assert not problems, problems
         assert page.evaluate("document.documentElement.scrollWidth") <= width, "the page scrolls sideways"

@@ -7,17 +7,15 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base.array import array_stats
 
-from .page import Chart, colour, literal
-
-TRACE_POINTS = 300
+TRACE_POINTS = 200
 
 
 def chain_diagnostics(series: Mapping[str, xr.DataArray]) -> list[dict[str, Any]]:
-    """A summary and a trace chart for each named `(chain, draw)` series. Undefined figures are None."""
+    """A summary and traces for each named `(chain, draw)` series. Undefined figures are None."""
     rows = []
     for name, array in series.items():
         values = array.transpose("chain", "draw").to_numpy().astype(float)
-        row = {"name": name, "mean": values.mean(), "sd": values.std(), "trace": _trace(name, values)}
+        row = {"name": name, "mean": values.mean(), "sd": values.std(), "traces": _traces(values)}
         figures: dict[str, Any] = {"ess_bulk": np.nan, "ess_tail": np.nan, "rhat": np.nan}
         if np.ptp(values) > 1e-9 * np.abs(values).max():
             with np.errstate(divide="ignore", invalid="ignore"):
@@ -28,12 +26,9 @@ def chain_diagnostics(series: Mapping[str, xr.DataArray]) -> list[dict[str, Any]
     return rows
 
 
-def _trace(name: str, values: np.ndarray) -> Chart:
-    step = -(-values.shape[1] // TRACE_POINTS)
-    lines = [
-        {"y": chain[::step], "dx": step, "mode": "lines", "name": f"chain {index}", "opacity": 0.75}
-        | {"line": {"width": 1, "color": colour(index)}}
-        for index, chain in enumerate(values)
-    ]
-    layout = {"title": {"text": literal(name), "font": {"size": 13}}, "height": 190, "showlegend": False}
-    return {"data": lines, "layout": layout | {"margin": {"t": 30}, "xaxis": {"title": {"text": "draw"}}}}
+def _traces(values: np.ndarray) -> list[str]:
+    """The points of an SVG polyline for each chain, in a box of 1000 by 100."""
+    shown = np.nan_to_num(values[:, :: -(-values.shape[1] // TRACE_POINTS)])
+    heights = 98 - 96 * (shown - shown.min()) / np.ptp(shown) if np.ptp(shown) else np.full(shown.shape, 50)
+    across = np.linspace(0, 1000, shown.shape[1])
+    return [" ".join(f"{x:.0f},{y:.0f}" for x, y in zip(across, chain, strict=True)) for chain in heights]

@@ -1,60 +1,122 @@
-"""The page that every report extends: one HTML file that needs no network."""
+"""The page that every report extends: one HTML file that needs no network, with its figures in files beside it."""
 
 import base64
-import html
 import io
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
 import numpy as np
+import pandas as pd
 import pydantic_core
 import yaml
-from markupsafe import Markup
+from markupsafe import Markup, escape
+from matplotlib.figure import Figure
 from PIL import Image
 
 from ..runs import describe
-
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#444444")
+from .paper import PALETTE, colour, to_svg  # noqa: F401
 
 type Chart = dict[str, Any]
-"""A Plotly figure as plain data, `{"data": [...], "layout": {...}}`. It may hold NumPy arrays."""
 
 
-def write_page(template: str, path: str | Path, *, title: str, settings: Mapping[str, Any], **context: Any) -> Path:
-    """Fill a template of `templates/` that extends `base.html`. Every value is escaped."""
+class Placed(NamedTuple):
+    """A figure as the `figure` macro takes it."""
+
+    name: str
+    svg: Markup
+    link: str
+    width_in: float
+
+
+def write_page(
+    template: str,
+    path: str | Path,
+    *,
+    title: str,
+    settings: Mapping[str, Any],
+    figures: Mapping[str, Figure] = {},
+    **context: Any,
+) -> Path:
+    """Fill a template of `templates/` that extends `base.html`. Every value is escaped.
+
+    Each figure is written as `<name>.svg` in `companion(path, "figures")`. The template gets it as `figures.<name>`.
+    """
+    path, placed = Path(path), {}
+    folder = companion(path, "figures")
+    for name, figure in figures.items():
+        svg = to_svg(figure, name)
+        folder.mkdir(exist_ok=True)
+        (folder / f"{name}.svg").write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{svg}', encoding="utf-8")
+        placed[name] = Placed(name, Markup(svg), quote(f"{folder.name}/{name}.svg"), figure.get_figwidth())
     config = yaml.safe_dump(describe(settings), allow_unicode=True, sort_keys=False)
-    page = _environment().get_template(template).render(title=title, settings=config, **context)
-    Path(path).write_text(page, encoding="utf-8", errors="replace")
-    return Path(path)
-
-
-def colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
+    page = _environment().get_template(template).render(title=title, settings=config, figures=placed, **context)
+    if 'class="chart"' in page:
+        plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
+        old = Path(__file__).with_name("templates").joinpath("charts.js").read_text("utf-8")
+        page = page.replace(
+            "</main>", f"</main><script>{plotly}</script><script>const PALETTE={list(PALETTE)};{old}</script>"
+        )
+    path.write_text(page, encoding="utf-8", errors="replace")
+    return path
 
 
 def literal(text: object) -> str:
-    """Text for a Plotly label, name or hover, which Plotly would otherwise read as markup."""
+    import html
+
     return html.escape(str(text), quote=False).replace("%{", "%&#123;")
+
+
+def companion(page: Path, name: str) -> Path:
+    """A page's folder: `figures` for `report.html`, and `other-figures` for `other.html`, so that two never clash."""
+    return page.with_name(name if page.stem == "report" else f"{page.stem}-{name}")
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows for a template, with None for a missing value."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")  # pyright: ignore[reportReturnType]
 
 
 def image_uri(picture: np.ndarray) -> str:
     """An RGB picture as a JPEG for an `<img src>`."""
     buffer = io.BytesIO()
-    Image.fromarray(picture).save(buffer, "JPEG", quality=80)
+    Image.fromarray(picture).save(buffer, "JPEG", quality=75)
     return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def _percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+def percent(share: float | None) -> str:
+    """A share that is neither nothing nor everything is never rounded to either."""
+    if share is None or math.isnan(share):
+        return "\N{EN DASH}"
+    return "<1%" if 1e-6 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-6 else f"{share:.0%}"
+
+
+def _decimals(value: float | None, places: int = 2) -> str:
+    return "\N{EN DASH}" if value is None or math.isnan(value) else f"{value:z,.{places}f}"
+
+
+def _counted(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def _name(text: object) -> Markup:
+    """Users' text, set apart so that a right-to-left name does not reorder its sentence."""
+    return Markup("<bdi>{}</bdi>").format(text)
+
+
+def _listed(items: Iterable[object], word: str = "and") -> Markup:
+    *others, last = [escape(item) for item in items] or [Markup()]
+    return Markup("{} {} {}").format(Markup(", ").join(others), word, last) if others else last
 
 
 def _script_json(value: Any) -> Markup:
-    """JSON that is safe inside a script element, with NaN as null and arrays rounded to what a chart can show."""
+    """JSON that is safe inside a script element, with NaN as null and arrays rounded to what a page can show."""
 
     def plain(array: Any) -> Any:
         array = np.asarray(array)
@@ -73,7 +135,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"script_json": _script_json, "percent": _percent, "thousands": "{:,.0f}".format}
-    plotly = Markup(files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"))
-    environment.globals |= {"plotly": plotly, "palette": PALETTE}  # pyright: ignore[reportAttributeAccessIssue]
+    environment.filters |= {"script_json": _script_json, "percent": percent, "thousands": "{:,.0f}".format}
+    environment.filters |= {"decimals": _decimals, "counted": _counted, "name": _name, "listed": _listed}
+    environment.globals |= {"palette": PALETTE, "version": version("shigusa")}  # pyright: ignore[reportAttributeAccessIssue]
     return environment
