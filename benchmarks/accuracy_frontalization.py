@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from shigusa.experiments.rendering.scene import Head, render
+from shigusa.experiments.training.frontalization import FaceModel, photograph
 from shigusa.features.expression.frontalization import align, frontalize, head_pose, load_weights
 from shigusa.features.expression.landmark_files import read_landmarks
 from shigusa.features.expression.lfm import fem, lfm_pairs
 from shigusa.features.expression.settings import ExpressionFeatures
-from shigusa.features.expression.training import FaceModel, photograph
-from shigusa.features.rendering.scene import Head, render
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
 from shigusa.features.video.settings import Following

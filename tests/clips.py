@@ -6,7 +6,7 @@ from functools import cache
 import av
 import numpy as np
 
-from shigusa.features.rendering.scene import Head, render
+from shigusa.experiments.rendering.scene import Head, render
 
 SIZE = (320, 240)
 

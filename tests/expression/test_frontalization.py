@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from shigusa.experiments.training.frontalization import FaceModel, photograph, train_weights
 from shigusa.features.errors import InputError
 from shigusa.features.expression.frontalization import align, head_pose, load_weights
-from shigusa.features.expression.training import FaceModel, photograph, train_weights
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/accuracy_frontalization.py"))
 

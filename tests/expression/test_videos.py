@@ -5,8 +5,8 @@ import numpy as np
 from landmark_tables import openface, save
 
 from shigusa.experiments.landmarks import extract_landmarks
+from shigusa.experiments.rendering.scene import Head, render
 from shigusa.features.expression.extract import extract_windows
-from shigusa.features.rendering.scene import Head, render
 from shigusa.features.video.encode import write_video
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from shigusa.experiments.demo.expressions import HABITS, write_recordings
+from shigusa.experiments.rendering.raster import rasterise
+from shigusa.experiments.rendering.scene import Head, Light, Patch, render
 from shigusa.features.expression.extract import extract_windows
 from shigusa.features.expression.frontalization import align, head_pose
-from shigusa.features.rendering.raster import rasterise
-from shigusa.features.rendering.scene import Head, Light, Patch, render
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
 

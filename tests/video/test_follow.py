@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from clips import encode, picture, talking
 
+from shigusa.experiments.rendering.scene import Head, Light, Patch
 from shigusa.features.errors import InputError
-from shigusa.features.rendering.scene import Head, Light, Patch
 from shigusa.features.video import follow
 from shigusa.features.video.decode import frames
 from shigusa.features.video.encode import write_video
