@@ -9,6 +9,7 @@ from landmark_tables import openface, save
 
 from shigusa.experiments.expressions.analyse import analyse_expressions
 from shigusa.experiments.expressions.results import load_expressions
+from shigusa.experiments.rendering.scene import Head, render
 from shigusa.experiments.reports.expressions import ExpressionReport, write_report
 from shigusa.experiments.reports.movements import figures, people
 from shigusa.experiments.reports.movements.clusters import find_movements
@@ -16,7 +17,6 @@ from shigusa.experiments.reports.movements.face import in_words, outward, region
 from shigusa.features.errors import InputError
 from shigusa.features.expression.lfm import lfm_pairs
 from shigusa.features.expression.settings import ExpressionFeatures
-from shigusa.features.rendering.scene import Head, render
 from shigusa.features.video.decode import probe
 from shigusa.features.video.encode import write_video
 from shigusa.inference.settings import Mcmc

@@ -1,9 +1,9 @@
 import numpy as np
 import xarray as xr
 
+from shigusa.experiments.rendering.scene import Head, render
 from shigusa.experiments.reports.movements.footage import CROP_FACE_WIDTHS, CROP_PIXELS, crop_windows
 from shigusa.features.expression.extract import extract_windows
-from shigusa.features.rendering.scene import Head, render
 from shigusa.features.video.decode import Frame
 from shigusa.features.video.encode import write_video
 
