@@ -34,10 +34,10 @@ def detect_speech(
     }
     with open_run(output, "speech", settings, overwrite=overwrite) as run:
         speaking = hear_speaking(file, features.speech, lambda: track_people(file, features.heads))
-        turns = as_turns(speaking).turns
+        turns, known = as_turns(speaking)
         for person in file.people:
             own = turns.loc[turns["person"] == person]
             log.info("%s speaks for %.1f s in %d turns.", person, (own["end_s"] - own["start_s"]).sum(), len(own))
         if run.files:
-            write_rttm(turns, run.files / "speech.rttm", file.recording or Path(meeting).stem)
+            write_rttm(turns, run.files / "speech.rttm", file.recording or Path(meeting).stem, known)
     return speaking

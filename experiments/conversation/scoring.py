@@ -52,7 +52,7 @@ def truth_on_grid(labels: Labels, data: xr.Dataset) -> Truth | None:
     time_s = time_s[time_s >= starts[0]]
     step = np.searchsorted(starts, time_s + 1e-9, side="right") - 1
     gaze, regime, utterances = np.full((len(step), len(people)), -1), np.full(len(step), -1), np.zeros(len(step), int)
-    for person, start, end, target in [] if labels.gaze is None else labels.gaze.to_numpy():
+    for person, start, end, target in [] if labels.gaze is None else labels.gaze.to_numpy()[:, :4]:
         gaze[slice(*np.searchsorted(time_s, [start, end])), people.index(person)] = people.index(target)
     regimes = [floor.holders for floor in list_floors(len(people), directed=False)]
     for speaker, start, end, addressees in [] if labels.addressees is None else labels.addressees.to_numpy():

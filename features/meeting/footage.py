@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -10,6 +11,7 @@ from ..errors import InputError
 from ..heads.settings import HeadTracking
 from ..heads.track import track_heads
 from .file import IGNORE, MeetingFile
+from .heads import CUES
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +46,13 @@ def track_people(meeting: MeetingFile, settings: HeadTracking) -> Tracks:
     }
 
 
-def tracked_yaw(tracks: Tracks) -> pd.DataFrame:
+def tracked_heads(tracks: Tracks) -> pd.DataFrame:
     """The tracks as `read_heads` would give them."""
     tables = [
-        pd.DataFrame({"person": person, "time_s": track["time"], "yaw_deg": track["yaw_deg"].astype(float)})
+        pd.DataFrame(
+            {"person": person, "time_s": track["time"]}
+            | {cue: track[cue].astype(float) if cue in track else np.nan for cue in CUES}
+        )
         for person, track in tracks.items()
     ]
     return pd.concat(tables, ignore_index=True)

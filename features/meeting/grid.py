@@ -25,12 +25,21 @@ def speaking(turns: pd.DataFrame, known: pd.DataFrame, edges: Float[np.ndarray, 
     return np.where(covered(known, edges) >= 0.5 - EPSILON, covered(turns, edges) >= 0.5 - EPSILON, np.nan)
 
 
-def gaze_targets(
-    labels: pd.DataFrame, people: list[str], edges: Float[np.ndarray, " edge"]
+def longest_held(
+    labels: pd.DataFrame, column: str, values: list[str], edges: Float[np.ndarray, " edge"]
 ) -> Int[np.ndarray, " step"]:
-    """One viewer's longest-held target in each step, or -1 where less than half of the step is labelled."""
-    shares = np.array([covered(labels.loc[labels["target"] == target], edges) for target in people])
+    """The index of the value that is held longest in each step, or -1 where less than half of the step has one."""
+    shares = np.array([covered(labels.loc[labels[column] == value], edges) for value in values])
     return np.where(shares.sum(axis=0) >= 0.5 - EPSILON, shares.round(6).argmax(axis=0), -1)
+
+
+def addressees(
+    labels: pd.DataFrame, people: list[str], edges: Float[np.ndarray, " edge"]
+) -> Int[np.ndarray, "step person"]:
+    """Whom each person addresses: someone's index, their own for the group, or -1. Of two, the other is the group."""
+    pairs = zip(labels["person"], labels["addressees"], strict=True)
+    labels = labels.assign(to=[to[0] if len(to) == 1 and len(people) > 2 else speaker for speaker, to in pairs])
+    return np.transpose([longest_held(labels.loc[labels["person"] == name], "to", people, edges) for name in people])
 
 
 def step_means(

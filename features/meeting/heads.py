@@ -1,4 +1,4 @@
-"""Head yaw from CSV and OpenFace files."""
+"""The direction of heads and eyes, from CSV and OpenFace files."""
 
 import logging
 from pathlib import Path
@@ -7,94 +7,104 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..tables import column_names, read_table, require_filled
+from ..tables import Kind, column_names, read_table, require_filled
 from .file import MeetingFile
+from .openface import read_openface
 from .rows import check_times, on_meeting_clock, place, with_people
 
 log = logging.getLogger(__name__)
 
-# A second face_id is a passer-by or a false detection when it has at most this share of the rows.
-PASSING_FACE_SHARE = 0.2
+CUES = ["yaw_deg", "pitch_deg", "eye_yaw_deg", "eye_pitch_deg"]
+# Over a shorter time, a head or an eye may well stay within a degree or two.
+STILL_S = 10.0
 
 
 def read_heads(meeting: MeetingFile) -> pd.DataFrame:
-    """Read the files under `heads:` to `person, time_s, yaw_deg`, with NaN where a track is lost."""
-    assert meeting.heads
-    sources = meeting.heads.items() if isinstance(meeting.heads, dict) else [(None, meeting.heads)]
-    tables = [_read_yaw(path, meeting, owner) for owner, path in sources]
+    """Read the files under `heads:` to `person, time_s` and `CUES`, with NaN where a cue is lost or absent.
+
+    `counted` marks the rows whose time is a frame number over the meeting file's `frame_rate`.
+    """
+    tables = [_read_file(path, meeting, owner) for owner, path in meeting.sources("heads")]
     return on_meeting_clock(pd.concat(tables, ignore_index=True), meeting, "heads")
 
 
-def _read_yaw(path: Path, meeting: MeetingFile, owner: str | None) -> pd.DataFrame:
-    names = column_names(path, ["time_s", "person", "yaw_deg", "timestamp", "pose_ry"])
-    if "pose_ry" in names and "yaw_deg" not in names:
-        table = _read_openface(path, meeting, owner)
+def _read_file(path: Path, meeting: MeetingFile, owner: str | None) -> pd.DataFrame:
+    names = column_names(path, ["time_s", "frame", "person", "yaw_deg", "timestamp", "pose_ry"])
+    if openface := "pose_ry" in names and "yaw_deg" not in names:
+        table = read_openface(path, meeting, owner)
     else:
-        table = _read_csv(path, meeting, owner, "person" in names)
+        table = _read_csv(path, meeting, owner, names)
     check_times(path, table)
-    table = table.drop_duplicates(["person", "time_s", "yaw_deg"])
+    table = table.reindex(columns=["person", "time_s", *CUES, "counted"]).drop_duplicates()
     if (twice := np.flatnonzero(table.duplicated(["person", "time_s"]))).size:
         person, time_s = table[["person", "time_s"]].iloc[twice[0]]
         raise InputError(
             f"{place(path, table, twice[0])}: {person} has a second yaw at {time_s:g} s. "
             "Give each person one row per time, with enough decimals to tell the frames apart."
         )
-    table = table.sort_values("time_s", kind="stable").loc[:, ["person", "time_s", "yaw_deg"]]
-    for person, yaw in table.groupby("person")["yaw_deg"]:
-        seen = yaw.dropna().to_numpy()
-        if len(seen) < 2:
-            continue
-        if np.ptp(seen) == 0:
-            log.warning("%s: %s's yaw never changes, so it is taken as a failed track.", path.name, person)
-            table.loc[yaw.index, "yaw_deg"] = np.nan
-        elif np.ptp(seen) > 180:
-            # Angles that wrap, at 0 or 180 degrees, are moved to the turn that holds their mean direction.
-            centre = np.angle(np.exp(1j * np.radians(seen)).sum(), deg=True)
-            table.loc[yaw.index, "yaw_deg"] = centre + (yaw - centre + 180) % 360 - 180
+    table = table.sort_values("time_s", kind="stable")
+    for person, track in table.groupby("person"):
+        for cue in CUES:
+            if not openface and _in_radians(track, cue):
+                doubt = f"{person}'s {cue} never exceeds {track[cue].abs().max():.2f}, so it seems to be in radians"
+                if cue == "yaw_deg":
+                    raise InputError(f"{path}: {doubt}. Give degrees.")
+                log.warning("%s: %s, and is left out. Give degrees.", path.name, doubt)
+                table.loc[track.index, cue] = np.nan
+            else:
+                table.loc[track.index, cue] = _continuous(path, str(person), cue, track[cue].to_numpy(float))
     return table
 
 
-def _read_csv(path: Path, meeting: MeetingFile, owner: str | None, names_people: bool) -> pd.DataFrame:
-    if owner and not names_people:
-        table = read_table(path, {"time_s": "time", "yaw_deg": "number"}).assign(person=owner)
+def _in_radians(track: pd.DataFrame, cue: str) -> bool:
+    """Whether the values are fractions that, taken as radians, all point into one half of the circle."""
+    seen = track[cue].dropna().to_numpy()
+    if len(np.unique(seen)) < 2 or np.abs(seen).max() > 2 * np.pi + 0.01 or (seen % 1 == 0).all():
+        return False
+    if cue != "yaw_deg" and np.ptp(track["time_s"].to_numpy()) < STILL_S:
+        return False
+    return bool((np.cos(seen - np.angle(np.exp(1j * seen).sum())) > 0).mean() > 0.9)
+
+
+def _continuous(path: Path, person: str, cue: str, angles: np.ndarray) -> np.ndarray:
+    """The angles without a jump at 0 or 180 degrees, or NaN if they cannot be what the column's name says."""
+    seen = angles[np.isfinite(angles)]
+    if len(seen) < 2:
+        return angles
+    centre = np.angle(np.exp(1j * np.radians(seen)).sum(), deg=True)
+    if np.ptp(seen) == 0:
+        name = cue.removesuffix("_deg").replace("_", " ")
+        log.warning("%s: %s's %s never changes, so it is taken as a failed track.", path.name, person, name)
+    elif cue != "yaw_deg" and abs(centre) > 60:
+        log.warning("%s: %s's %s is near %.0f, not near 0, so it is left out.", path.name, person, cue, centre)
     else:
-        table = read_table(path, {"time_s": "time", "person": "text", "yaw_deg": "number"})
-    require_filled(path, table, ["time_s", "person"])
-    if owner and len(set(table["person"])) == 1:
+        wraps = np.ptp(seen) > 180 or seen.min() > 180
+        return centre + (angles - centre + 180) % 360 - 180 if wraps else angles
+    return np.full(len(angles), np.nan)
+
+
+def _read_csv(path: Path, meeting: MeetingFile, owner: str | None, names: list[str]) -> pd.DataFrame:
+    if meeting.left_to_right:
+        raise InputError(f"{path} names its people, so `left_to_right` has no use. It is for video and OpenFace.")
+    counted = "frame" in names and "time_s" not in names
+    required: dict[str, Kind] = {"frame": "number"} if counted else {"time_s": "time"}
+    if "person" in names or not owner:
+        required["person"] = "text"
+    table = read_table(path, required | {"yaw_deg": "number"}, dict.fromkeys(CUES[1:], "number"))
+    require_filled(path, table, list(required))
+    if counted:
+        if not (rate := meeting.rate(owner)):
+            raise InputError(f"{path} has `frame` and no `time_s`. Give its `frame_rate:` in the meeting file.")
+        table = table.assign(time_s=(table["frame"] - (table["frame"].min() == 1)) / rate)
+    if owner and ("person" not in table or len(set(table["person"])) == 1):
         table = table.assign(person=owner)
     else:
         table = with_people(path, table, meeting)
         table = table.loc[table["person"] == owner] if owner else table
-    size = np.abs(table["yaw_deg"].to_numpy(float))
-    if (bad := np.flatnonzero(size > 360)).size:
-        raise InputError(
-            f"{place(path, table, bad[0])}: yaw_deg is {table['yaw_deg'].iloc[bad[0]]:g}, which is not an angle. "
-            "Leave the cell empty where the track is lost."
-        )
-    if len(table["yaw_deg"].dropna().unique()) > 1 and (largest := np.nanmax(size)) <= 2 * np.pi:
-        raise InputError(f"{path}: yaw_deg never exceeds {largest:.2f}, so it seems to be in radians. Give degrees.")
-    return table
-
-
-def _read_openface(path: Path, meeting: MeetingFile, owner: str | None) -> pd.DataFrame:
-    table = read_table(path, {"timestamp": "time", "pose_ry": "number"}, {"success": "number", "face_id": "text"})
-    require_filled(path, table, ["timestamp"])
-    # OpenFace turns about the image's downward axis, so its positive angle takes the nose to image left.
-    yaw_deg = (-180 / np.pi * table["pose_ry"]).where(table.get("success", default=pd.Series(1, table.index)) == 1)
-    table = table.assign(time_s=table["timestamp"], yaw_deg=yaw_deg)
-    if (bad := np.flatnonzero(yaw_deg.abs() > 360)).size:
-        raise InputError(f"{place(path, table, bad[0])}: pose_Ry is too large to be in radians, as OpenFace writes it.")
-    if owner is None:
-        if "face_id" not in table:
-            raise InputError(f"{path} is one person's OpenFace file. Write `heads: {{person: file, ...}}`.")
-        return with_people(path, table.assign(person=table["face_id"]), meeting)
-    if "face_id" in table and len(shares := table.loc[yaw_deg.notna(), "face_id"].value_counts(normalize=True)) > 1:
-        if shares.iloc[0] < 1 - PASSING_FACE_SHARE:
+    for cue in table.columns.intersection(CUES):
+        if (bad := np.flatnonzero(table[cue].abs() > 360)).size:
             raise InputError(
-                f"{path} follows several faces (face_id {', '.join(shares.index[:8])}). Keep only {owner}'s rows, "
-                "or give it as the one `heads` file and map each face_id to a person under `names:`."
+                f"{place(path, table, bad[0])}: {cue} is {table[cue].iloc[bad[0]]:g}, which is not an angle. "
+                "Leave the cell empty where the track is lost."
             )
-        log.warning("%s: kept face_id %s and left out faces that appear briefly.", path.name, shares.index[0])
-    if "face_id" in table and len(yaw_deg.dropna()):
-        table = table.loc[table["face_id"] == table.loc[yaw_deg.notna(), "face_id"].mode().iloc[0]]
-    return table.assign(person=owner)
+    return table.assign(counted=counted)

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..tables import read_table, require_filled
 from .file import AWAY, IGNORE, MeetingFile, Stream, fold
 from .rows import check_times, on_meeting_clock, place, with_people
-from .tiers import read_elan
+from .tiers import meeting_tiers
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +19,17 @@ log = logging.getLogger(__name__)
 REVERSED_SHARE = 0.02
 # Neighbouring labels may overlap by this much through rounding.
 OVERLAP_TOLERANCE_S = 0.1
+IGNORED_SHARE = 0.1
 EVERYONE = frozenset({"all", "everyone", "group"})
 
 
 def read_gaze(path: Path, meeting: MeetingFile, stream: Stream = "gaze") -> pd.DataFrame:
-    """Read a CSV or ELAN file to `person, start_s, end_s, target`. Looking away has the viewer as its target."""
+    """Read a CSV or ELAN file to `person, start_s, end_s, target, place`.
+
+    Looking away has the viewer as its target. So has looking at a place, and `place` is "" for everything else.
+    """
     if path.suffix.casefold() == ".eaf":
-        tiers = [tier for tier in read_elan(path) if tier.name.casefold().startswith("gaze_")]
+        tiers = [tier for tier in meeting_tiers(path, meeting, stream) if tier.name.casefold().startswith("gaze_")]
         if not tiers:
             raise InputError(f"{path} has no tier named gaze_<person>, such as gaze_{meeting.people[0]}.")
         table = pd.concat([tier.intervals.assign(person=tier.name.partition("_")[2]) for tier in tiers])
@@ -35,23 +39,34 @@ def read_gaze(path: Path, meeting: MeetingFile, stream: Stream = "gaze") -> pd.D
         require_filled(path, table, ["start_s", "end_s", "person"])
     table = _without_reversed(path, table)
     check_times(path, table)
+    viewers = set(map(fold, table["person"].unique()))
     table = with_people(path, table.loc[table["target"] != ""], meeting)
-    targets = {name: AWAY if fold(name) == AWAY else meeting.person(name) for name in table["target"].unique()}
+    targets = {name: _target(name, meeting, viewers) for name in table["target"].unique()}
     if unknown := [name for name, target in targets.items() if target is None]:
         raise InputError(
             f"{place(path, table, int(np.argmax(table['target'] == unknown[0])))}: the target {unknown[0][:40]!r} "
             f"is not `{AWAY}` or one of the people ({', '.join(meeting.people)}). "
-            "Map it under `names:` in the meeting file."
+            f"In the meeting file, add it to `places:`, or map it to `{AWAY}` under `names:`."
         )
     target = table["target"].map(targets.get)
-    table = table.assign(target=target.where(target != AWAY, table["person"])).loc[(target != IGNORE).to_numpy()]
+    ignored = (target == IGNORE).to_numpy()
+    if ignored.sum() > IGNORED_SHARE * len(ignored):
+        log.warning(
+            "%s: %.0f%% of the looks have a target that is mapped to `%s`, and count as unlabelled. "
+            "Map it to `%s` if they are looks at someone or something else.",
+            *(path.name, 100 * ignored.mean(), IGNORE, AWAY),
+        )
+    at_place = target.where(target.isin(list(meeting.places)), "")
+    table = table.assign(target=target.where(target.isin(meeting.people), table["person"]), place=at_place).loc[
+        ~ignored
+    ]
     if table.empty:
         raise InputError(f"{path} holds no gaze labels.")
     _refuse_conflicts(path, table)
-    return on_meeting_clock(table[["person", "start_s", "end_s", "target"]], meeting, stream)
+    return on_meeting_clock(table[["person", "start_s", "end_s", "target", "place"]], meeting, stream)
 
 
-def read_addressees(path: Path, meeting: MeetingFile) -> pd.DataFrame:
+def read_addressees(path: Path, meeting: MeetingFile, stream: Stream = "labels") -> pd.DataFrame:
     """Read `start_s, end_s, speaker, addressees` to `person, start_s, end_s, addressees` (a tuple of people)."""
     table = read_table(path, {"start_s": "time", "end_s": "time", "speaker": "text", "addressees": "text"})
     require_filled(path, table, ["start_s", "end_s", "speaker"])
@@ -74,7 +89,14 @@ def read_addressees(path: Path, meeting: MeetingFile) -> pd.DataFrame:
         addressees.append(tuple(person for person in meeting.people if person in addressed))
     table = table.assign(person=table["speaker"], addressees=pd.Series(addressees, index=table.index))
     table = table.loc[table["addressees"].map(len) > 0, ["person", "start_s", "end_s", "addressees"]]
-    return on_meeting_clock(table, meeting, "labels")
+    return on_meeting_clock(table, meeting, stream)
+
+
+def _target(name: str, meeting: MeetingFile, viewers: set[str]) -> str | None:
+    # Someone who is left out of the analysis can still be looked at.
+    if fold(name) == AWAY or (meeting.person(name) == IGNORE and fold(name) in viewers):
+        return AWAY
+    return meeting.place(name) or meeting.person(name)
 
 
 def _without_reversed(path: Path, table: pd.DataFrame) -> pd.DataFrame:

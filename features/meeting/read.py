@@ -2,8 +2,8 @@
 
 import functools
 import logging
-from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ import xarray as xr
 
 from ..errors import InputError
 from . import grid
+from .clocks import check_overlap, check_seconds
+from .coverage import coverage_of
 from .file import MeetingFile, read_meeting_file
-from .footage import track_people, tracked_yaw
-from .heads import read_heads
-from .labels import read_gaze
+from .footage import track_people, tracked_heads
+from .heads import CUES, read_heads
+from .labels import read_addressees, read_gaze
 from .settings import MeetingFeatures
 from .turns import TRUSTED_SILENCE_S, Speech, read_speech
 
@@ -22,6 +24,16 @@ log = logging.getLogger(__name__)
 
 MAX_LENGTH_S = 8 * 3600
 MAX_HOLE_S = 3600
+NOTABLE_COVERAGE = 0.9
+
+
+class Streams(NamedTuple):
+    """What a meeting's files hold, on the meeting's clock."""
+
+    speech: Speech
+    heads: pd.DataFrame | None
+    gaze: pd.DataFrame | None
+    addressees: pd.DataFrame | None
 
 
 def read_meeting(
@@ -32,16 +44,23 @@ def read_meeting(
     """Read a meeting file and everything that it names to steps of `step_s` seconds.
 
     The dimensions are `time` (the start of each step, in seconds) and `person` (in seating order). `speaking` is 1, 0
-    or NaN for unknown. `yaw_deg` is NaN where missing. `gaze` is the index of the labelled target, the viewer's own
-    for away, and -1 where there is no label.
+    or NaN for unknown. `yaw_deg`, `pitch_deg`, `eye_yaw_deg` and `eye_pitch_deg` are NaN where missing. `gaze` is the
+    index of the labelled target, the viewer's own for away, and -1 where there is no label. `addressee` is the same
+    for known addressees, with the speaker's own index for the group. `seen` and `covered` are `coverage_of`'s.
+    With places, there are also `place_yaw_deg`, `place_pitch_deg`, and the labelled place's index in `gaze_place`.
     """
     if not isinstance(meeting, MeetingFile):
         meeting = read_meeting_file(meeting)
+    return on_grid(meeting, read_streams(meeting, features), step_s)
+
+
+def read_streams(meeting: MeetingFile, features: MeetingFeatures) -> Streams:
     if not (meeting.heads or meeting.video or meeting.gaze):
         raise InputError("The meeting file does not say where people look. Add `heads`, `video` or `gaze`.")
     # Tables come first: a fault in one should not wait for video to be decoded.
     speech = read_speech(meeting) if meeting.speech else None
     gaze = read_gaze(meeting.gaze, meeting) if meeting.gaze else None
+    addressees = read_addressees(meeting.addressees, meeting, "addressees") if meeting.addressees else None
     heads = read_heads(meeting) if meeting.heads else None
     tracks = functools.cache(lambda: track_people(meeting, features.heads))
     if speech is None:
@@ -50,73 +69,77 @@ def read_meeting(
         speech = as_turns(hear_speaking(meeting, features.speech, tracks))
         if speech.turns.empty:
             raise InputError("None of the sound could be given to a speaker. `shigusa speech` shows what is heard.")
-    if meeting.video:
-        heads = tracked_yaw(tracks())
-    return _on_grid(meeting.people, speech, heads, gaze, step_s)
+    return Streams(speech, tracked_heads(tracks()) if meeting.video else heads, gaze, addressees)
 
 
-def _on_grid(
-    people: list[str], speech: Speech, heads: pd.DataFrame | None, gaze: pd.DataFrame | None, step_s: float
-) -> xr.Dataset:
-    streams = {"speech": speech.turns}
-    if heads is not None:
-        seen = heads.dropna()
-        streams["heads"] = seen.assign(start_s=seen["time_s"], end_s=seen["time_s"] + 2 * grid.EPSILON)
-    if gaze is not None:
-        streams["gaze labels"] = gaze
-    streams = {name: stream for name, stream in streams.items() if len(stream)}
-    if len(streams) == 1:
-        raise InputError("No head direction is left for anyone: every yaw is missing.")
-    _check_overlap(streams)
-    edges = _edges(pd.concat([stream.loc[:, ["start_s", "end_s"]] for stream in streams.values()]), step_s)
-
+def on_grid(meeting: MeetingFile, streams: Streams, step_s: float) -> xr.Dataset:
+    people, places, (speech, heads, gaze, addressees) = meeting.people, list(meeting.places), streams
+    edges = _edges(pd.concat([stream[["start_s", "end_s"]] for stream in _checked(streams)]), step_s)
     shape = (len(edges) - 1, len(people))
-    speaking, yaw_deg, targets = np.empty(shape), np.full(shape, np.nan), np.full(shape, -1)
+    arrays = {name: np.full(shape, np.nan) for name in ("speaking", *CUES)}
+    arrays |= {name: np.full(shape, -1) for name in ("gaze", "addressee", *["gaze_place"] * bool(places))}
     for index, person in enumerate(people):
-        speaking[:, index] = grid.speaking(_of(speech.turns, person), _of(speech.known, person), edges)
+        arrays["speaking"][:, index] = grid.speaking(_of(speech.turns, person), _of(speech.known, person), edges)
         if heads is not None:
-            time_s, yaw = _of(heads, person)[["time_s", "yaw_deg"]].to_numpy(float).T
-            yaw_deg[:, index] = grid.step_means(time_s, yaw, edges)
+            time_s, *cues = _of(heads, person)[["time_s", *CUES]].to_numpy(float).T
+            for name, angles in zip(CUES, cues, strict=True):
+                if np.isfinite(angles).any():
+                    arrays[name][:, index] = grid.step_means(time_s, angles, edges)
         if gaze is not None:
-            targets[:, index] = grid.gaze_targets(_of(gaze, person), people, edges)
-        if np.isnan(yaw_deg[:, index]).all() and (targets[:, index] < 0).all():
+            looks = _of(gaze, person)
+            arrays["gaze"][:, index] = grid.longest_held(looks, "target", people, edges)
+            if places:
+                place = grid.longest_held(looks.loc[looks["target"] == person], "place", ["", *places], edges)
+                arrays["gaze_place"][:, index] = np.where(arrays["gaze"][:, index] == index, place.clip(0) - 1, -1)
+    if addressees is not None:
+        arrays["addressee"] = grid.addressees(addressees, people, edges)
+    variables = {name: (("time", "person"), array) for name, array in arrays.items()}
+    data = xr.Dataset(variables, coords={"time": edges[:-1], "person": people}, attrs={"step_s": step_s})
+    if places:
+        directions = np.array([place.directions(people) for place in meeting.places.values()])
+        for axis, name in enumerate(("place_yaw_deg", "place_pitch_deg")):
+            data[name] = xr.DataArray(directions[..., axis], {"place": places, "person": people}, ("place", "person"))
+    data = data.assign(coverage_of(data, step_s))
+    _warn_of_gaps(data)
+    return data
+
+
+def _checked(streams: Streams) -> list[pd.DataFrame]:
+    """The streams that hold anything, as intervals, once they are seen to share a clock."""
+    named = {"speech": streams.speech.turns, "gaze labels": streams.gaze}
+    if streams.heads is not None:
+        seen = streams.heads.dropna(subset="yaw_deg")
+        named["heads"] = seen.assign(start_s=seen["time_s"], end_s=seen["time_s"] + 2 * grid.EPSILON)
+    named["known addressees"] = streams.addressees
+    named = {name: stream for name, stream in named.items() if stream is not None and len(stream)}
+    if not named.keys() & {"heads", "gaze labels"}:
+        raise InputError("No head direction is left for anyone: every yaw is missing.")
+    check_seconds(named)
+    check_overlap(named)
+    return list(named.values())
+
+
+def _warn_of_gaps(data: xr.Dataset) -> None:
+    step_s, steps = data.attrs["step_s"], data.sizes["time"]
+    if not data["covered"].any():
+        raise InputError("At no time is speech known while half of the people are seen. Check `offset_s:`.")
+    for person, seen in data["seen"].sum("time").to_series().items():
+        if not seen:
+            log.warning("%s has no head direction and no gaze labels, so their gaze is left empty.", person)
+        elif seen < NOTABLE_COVERAGE * data["covered"].sum():
             log.warning(
-                "%s has no head direction and no gaze labels, so their gaze is a guess from the others.", person
+                "%s is seen for %.0f of %.0f s, and their gaze is left empty for the rest.",
+                *(person, seen * step_s, steps * step_s),
             )
-    dims = ("time", "person")
-    return xr.Dataset(
-        {"speaking": (dims, speaking), "yaw_deg": (dims, yaw_deg), "gaze": (dims, targets)},
-        coords={"time": edges[:-1], "person": people},
-        attrs={"step_s": step_s},
-    )
+    if (covered := int(data["covered"].sum())) < NOTABLE_COVERAGE * steps:
+        log.warning(
+            "People are both seen and heard for %.0f of %.0f s. Findings about gaze and addressing are for that time.",
+            *(covered * step_s, steps * step_s),
+        )
 
 
 def _of(table: pd.DataFrame, person: str) -> pd.DataFrame:
     return table.loc[table["person"] == person]
-
-
-def _span(intervals: pd.DataFrame) -> tuple[float, float]:
-    return intervals["start_s"].to_numpy().min(), intervals["end_s"].to_numpy().max()
-
-
-def _check_overlap(streams: dict[str, pd.DataFrame]) -> None:
-    spans = {name: _span(stream) for name, stream in streams.items()}
-    pairs = list(combinations(spans, 2))
-    # One camera may be on another clock than the rest, which the span of all the heads would hide.
-    for person, track in streams["heads"].groupby("person") if "heads" in streams else []:
-        if np.ptp(_span(track)) > TRUSTED_SILENCE_S:
-            spans[f"head track of {person}"] = _span(track)
-            pairs.append(("speech", f"head track of {person}"))
-    for first, second in pairs:
-        (start, end), (other_start, other_end) = spans[first], spans[second]
-        if max(start, other_start) >= min(end, other_end):
-            message = (
-                f"The {first} ({start:.1f} to {end:.1f} s) and the {second} ({other_start:.1f} to {other_end:.1f} s) "
-                "do not overlap in time. Check that both are in seconds, or align them with `offset_s:`."
-            )
-            if first == "speech" and second in streams:
-                raise InputError(message)
-            log.warning(message)
 
 
 def _edges(intervals: pd.DataFrame, step_s: float) -> np.ndarray:

@@ -21,7 +21,7 @@ def check_times(path: Path, table: pd.DataFrame) -> None:
         if (bad := np.flatnonzero(~(np.abs(values) <= MAX_TIME_S))).size:
             raise InputError(
                 f"{place(path, table, bad[0])}: the time {values[bad[0]]:g} is not within {MAX_TIME_S // 3600} hours. "
-                "Times are seconds from the start of the recording."
+                "Times are seconds from the start of the recording, not milliseconds, frames or the time of day."
             )
     if "end_s" in table and (bad := np.flatnonzero(table["end_s"] < table["start_s"])).size:
         start, end = table[["start_s", "end_s"]].iloc[bad[0]]
@@ -29,13 +29,13 @@ def check_times(path: Path, table: pd.DataFrame) -> None:
 
 
 def with_people(path: Path, table: pd.DataFrame, meeting: MeetingFile, column: str = "person") -> pd.DataFrame:
-    """The table with the meeting's own names in `column`, and without the rows of ignored names."""
+    """The table with the meeting's own names in `column`, and without the rows of those who are left out."""
     people = {name: meeting.person(name) for name in table[column].unique()}
     for name, person in people.items():
-        if person in (None, AWAY):
+        if person not in (*meeting.people, IGNORE, AWAY):
             raise meeting.unknown(name, place(path, table, int(np.argmax(table[column] == name))))
     table = table.assign(**{column: table[column].map(people.get)})
-    return table.loc[table[column] != IGNORE]
+    return table.loc[table[column].isin(meeting.people)]
 
 
 def on_meeting_clock(table: pd.DataFrame, meeting: MeetingFile, stream: Stream) -> pd.DataFrame:

@@ -1,17 +1,18 @@
 """Who speaks when, from RTTM, ELAN, TextGrid and CSV files, and back to RTTM."""
 
 import logging
-import math
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from ..errors import InputError
-from ..tables import column_names, parse_number, read_table, require_filled
+from ..tables import column_names, read_table, require_filled
 from .file import IGNORE, MeetingFile, fold
 from .rows import check_times, on_meeting_clock, with_people
-from .tiers import Tier, read_elan, read_textgrid
+from .rttm import read_rttm, rttm_text
+from .textgrid import read_textgrid
+from .tiers import Tier, meeting_tiers
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +20,7 @@ log = logging.getLogger(__name__)
 SILENCE = frozenset({"", "0", "#", "_", "<p:>", "<sil>", "pause", "sil", "silence", "silent", "sp"})
 # RTTM, ELAN and CSV do not say where annotation ends, so silence is trusted only this far beyond the outermost turns.
 TRUSTED_SILENCE_S = 60.0
-RTTM_OTHER_TYPES = frozenset(
-    "SEGMENT NOSCORE NO_RT_METADATA LEXEME NON-LEX NON-SPEECH FILLER EDIT IP SU CB A/P SPKR-INFO".split()  # noqa: SIM905
-)
+COLUMNS = ["person", "start_s", "end_s"]
 
 
 class Speech(NamedTuple):
@@ -33,45 +32,46 @@ class Speech(NamedTuple):
 
 def read_speech(meeting: MeetingFile) -> Speech:
     """Read the files under `speech:`."""
-    assert meeting.speech
-    sources = meeting.speech.items() if isinstance(meeting.speech, dict) else [(None, meeting.speech)]
-    tables, spans = [], {}
-    for owner, path in sources:
-        table, span = _read_turns(path, meeting, owner)
-        tables.append(table[["person", "start_s", "end_s"]])
-        spans |= dict.fromkeys([owner] if owner else meeting.people, span)
-    turns = on_meeting_clock(pd.concat(tables, ignore_index=True), meeting, "speech")
+    files = [(owner, *_read_turns(path, meeting, owner)) for owner, path in meeting.sources("speech")]
+    turns = pd.concat([table[COLUMNS] for _, table, _ in files], ignore_index=True)
+    turns = on_meeting_clock(turns, meeting, "speech")
     if turns.empty:
-        raise InputError(f"{', '.join(str(path) for _, path in sources)}: there is no speech by any of the people.")
+        paths = ", ".join(str(path) for _, path in meeting.sources("speech"))
+        raise InputError(f"{paths}: there is no speech by any of the people.")
     trusted = (turns["start_s"].min() - TRUSTED_SILENCE_S, turns["end_s"].max() + TRUSTED_SILENCE_S)
     known = [
-        (person, *([time + meeting.offset("speech", person) for time in span] if span else trusted))
-        for person, span in spans.items()
+        _spans(meeting, owner, trusted) if stated is None else on_meeting_clock(stated[COLUMNS], meeting, "speech")
+        for owner, _, stated in files
     ]
-    return Speech(turns, pd.DataFrame(known, columns=["person", "start_s", "end_s"]))
+    return Speech(turns, pd.concat(known, ignore_index=True))
 
 
-def write_rttm(turns: pd.DataFrame, path: Path, recording: str) -> None:
-    """Write turns as RTTM. Its fields cannot hold spaces, so they become underscores, which the reader accepts."""
-    lines = [
-        f"SPEAKER {_field(recording)} 1 {start:.3f} {end - start:.3f} <NA> <NA> {_field(person)} <NA> <NA>\n"
-        for person, start, end in turns.sort_values("start_s")[["person", "start_s", "end_s"]].to_numpy()
-    ]
-    path.write_text("".join(lines), encoding="utf-8")
+def write_rttm(turns: pd.DataFrame, path: Path, recording: str, known: pd.DataFrame | None = None) -> None:
+    """Write turns as RTTM. With `known`, comments keep unknown speech from being read back as silence.
+
+    Its fields cannot hold spaces, so they become underscores, which the reader accepts.
+    """
+    path.write_text(rttm_text(turns, turns[:0] if known is None else known, recording), encoding="utf-8")
 
 
-def _field(name: str) -> str:
-    return "_".join(name.split())
+def _spans(meeting: MeetingFile, owner: str | None, span: tuple[float, float]) -> pd.DataFrame:
+    return pd.DataFrame([(person, *span) for person in ([owner] if owner else meeting.people)], columns=COLUMNS)
 
 
-def _read_turns(path: Path, meeting: MeetingFile, owner: str | None) -> tuple[pd.DataFrame, tuple[float, float] | None]:
-    """The turns in one file, and the span that it covers if its format says so. `owner` has the file to themself."""
-    span = None
+def _read_turns(path: Path, meeting: MeetingFile, owner: str | None) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The turns in one file, and the time that it covers if it says so. `owner` has the file to themself."""
+    known = None
     match path.suffix.casefold():
         case ".rttm":
-            table = _read_rttm(path, meeting)
+            table, stated = read_rttm(path, meeting)
+            if len(stated):
+                # A turn that someone has added by hand is known too.
+                both = pd.concat([stated, table])
+                check_times(path, both)
+                table = _whose(path, both, meeting, owner)
+                return table.loc[~table["known"]], table
         case ".eaf":
-            table = _tier_turns(path, read_elan(path), meeting, owner)
+            table = _tier_turns(path, meeting_tiers(path, meeting, "speech"), meeting, owner)
         case ".textgrid":
             tiers, span = read_textgrid(path)
             check_times(path, pd.DataFrame({"time_s": span}))
@@ -79,16 +79,20 @@ def _read_turns(path: Path, meeting: MeetingFile, owner: str | None) -> tuple[pd
                 t._replace(intervals=t.intervals.loc[~t.intervals["label"].map(fold).isin(list(SILENCE))])
                 for t in tiers
             ]
-            table = _tier_turns(path, sounding, meeting, owner)
+            table, known = _tier_turns(path, sounding, meeting, owner), _spans(meeting, owner, span)
         case ".csv" | ".tsv" | ".txt":
             table = _read_csv(path, owner)
         case _:
             raise InputError(f"{path}: `speech` takes .rttm, .eaf, .TextGrid or .csv. Give a recording as `audio`.")
     check_times(path, table)
+    return _whose(path, table, meeting, owner), known
+
+
+def _whose(path: Path, table: pd.DataFrame, meeting: MeetingFile, owner: str | None) -> pd.DataFrame:
     if owner and len(set(table["person"])) <= 1:
-        return table.assign(person=owner), span
+        return table.assign(person=owner)
     table = with_people(path, table, meeting)
-    return (table.loc[table["person"] == owner] if owner else table), span
+    return table.loc[table["person"] == owner] if owner else table
 
 
 def _read_csv(path: Path, owner: str | None) -> pd.DataFrame:
@@ -100,42 +104,6 @@ def _read_csv(path: Path, owner: str | None) -> pd.DataFrame:
         table = read_table(path, {"start_s": "time", "end_s": "time", who: "text"})
     require_filled(path, table, ["start_s", "end_s", who])
     return table.rename(columns={who: "person"})
-
-
-def _read_rttm(path: Path, meeting: MeetingFile) -> pd.DataFrame:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text, as RTTM should be.") from None
-    spaced = {_field(person): person for person in meeting.people}
-    rows = []
-    for number, line in enumerate(lines, start=1):
-        fields = line.split()
-        if not fields or fields[0].startswith((";", "#")) or fields[0].upper() in RTTM_OTHER_TYPES:
-            continue
-        try:
-            kind, recording, _, start, length, _, _, speaker, *rest = fields
-            start_s, length_s = parse_number(start), parse_number(length)
-            if kind.upper() != "SPEAKER" or len(rest) > 2 or math.isnan(start_s + length_s):
-                raise ValueError
-        except ValueError:
-            raise InputError(
-                f"{path}, line {number} is not of the form "
-                "`SPEAKER recording 1 start duration <NA> <NA> name <NA> <NA>`."
-            ) from None
-        rows.append((number, recording, spaced.get(speaker, speaker), start_s, start_s + length_s))
-    table = pd.DataFrame(rows, columns=["line", "recording", "person", "start_s", "end_s"]).set_index("line")
-    recordings = list(table["recording"].unique())
-    listed = ", ".join(recordings[:8]) + (", ..." if len(recordings) > 8 else "")
-    if meeting.recording is None:
-        if len(recordings) > 1:
-            raise InputError(
-                f"{path} holds several recordings ({listed}). Pick one with `recording:` in the meeting file."
-            )
-        return table
-    if meeting.recording not in recordings:
-        raise InputError(f"{path} has no recording named {meeting.recording!r}. It holds: {listed}.")
-    return table.loc[table["recording"] == meeting.recording]
 
 
 def _tier_turns(path: Path, tiers: list[Tier], meeting: MeetingFile, owner: str | None) -> pd.DataFrame:

@@ -34,8 +34,8 @@ def test_a_wide_shot_is_named_from_left_to_right(tmp_path, monkeypatch):
     (tmp_path / "m.yaml").write_text(
         "people: [A, B, C]\nvideo: wide.mp4\nleft_to_right: [C, ignore, A]\noffset_s: {video: 2}"
     )
-    yaw = footage.tracked_yaw(footage.track_people(read_meeting_file(tmp_path / "m.yaml"), HeadTracking()))
-    assert yaw.to_numpy().tolist() == [["C", 2, 1], ["A", 2, 3]]
+    yaw = footage.tracked_heads(footage.track_people(read_meeting_file(tmp_path / "m.yaml"), HeadTracking()))
+    assert yaw[["person", "time_s", "yaw_deg"]].to_numpy().tolist() == [["C", 2, 1], ["A", 2, 3]]
 
 
 def test_videos_with_no_face_are_named(tmp_path):

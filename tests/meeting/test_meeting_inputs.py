@@ -185,7 +185,7 @@ def test_addressee_lists(meeting):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"people": "[A, B]"}, "has 2 names; a meeting needs 3 to 8"),
+        ({"people": "[A]"}, "has 1 names; a meeting needs 2 to 8"),
         ({"people": "[A, B, C, D, E, F, G, H, I]"}, "has 9 names"),
         ({"people": "[A, B, b]"}, "'b' twice"),
         ({"people": "[A, B, Away]"}, "reserved"),
