@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 from simulated_voice import CONTROL_RATE, RATE, babble, with_crosstalk
 
-from shigusa.features.rendering.scene import Head, render
+from shigusa.experiments.rendering.scene import Head, render
 from shigusa.features.video.encode import write_video
 
 PEOPLE = ["A", "B", "C", "D"]
