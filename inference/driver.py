@@ -63,6 +63,7 @@ def run_chains(
     label: str = "sampling",
     monitor: Sequence[str] = ("lp",),
     strides: Mapping[str, int] = {},
+    starts: Sequence[Any] = (None,),
 ) -> Chains:
     """Run `mcmc.chains` chains in double precision.
 
@@ -71,15 +72,15 @@ def run_chains(
     on the seed and the chain's number, not on the core count or on where a run was interrupted.
 
     Without `mcmc.draws`, the chains grow until the `monitor`ed records have settled. `strides` keeps
-    only every so many draws of a large record.
+    only every so many draws of a large record. The chains take their `init_params` from `starts` in turn.
     """
-    inputs = fingerprint((model_args, seed, mcmc.warmup, mcmc.thin))
+    inputs = fingerprint((model_args, starts, seed, mcmc.warmup, mcmc.thin))
     chains = []
     with jax.enable_x64():
         model_args = jax.device_put(model_args)
-        start = _compile(_start, kernel, average, mcmc.warmup * mcmc.thin, seed, 0, model_args)
+        start = _compile(_start, kernel, average, mcmc.warmup * mcmc.thin, seed, 0, starts[0], model_args)
         for number in range(mcmc.chains):
-            carry = start(seed, number, model_args)
+            carry = start(seed, number, starts[number % len(starts)], model_args)
             store = Checkpoint(checkpoint / f"chain{number}", inputs) if checkpoint else None
             chains.append(_Chain(store, *(store.load(carry) if store else (0, carry, []))))
         advance = _compile(_advance, kernel, record, average, chains[0].carry, model_args, 0, mcmc.thin, False)
@@ -137,10 +138,12 @@ def _strong[Tree](tree: Tree) -> Tree:
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
-def _start(kernel: MCMCKernel, average: Statistic, warmup: int, seed: int, chain: int, model_args: Any) -> Any:
+def _start(
+    kernel: MCMCKernel, average: Statistic, warmup: int, seed: int, chain: int, given: Any, model_args: Any
+) -> Any:
     # Philox has no loop on the CPU, so each use compiles in a quarter of the default generator's time.
     key = jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), chain)
-    state = kernel.init(key, warmup, None, model_args, {})
+    state = kernel.init(key, warmup, given, model_args, {})
     shapes = jax.eval_shape(average, state, *model_args)
     return _strong((state, {name: jnp.zeros(shape.shape) for name, shape in shapes.items()}))
 

@@ -3,16 +3,14 @@
 The run's own windows and new ones go through the same function, so applying a run to its input reproduces it.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import xarray as xr
-from jax import device_put, enable_x64, jit, lax
-from jax import numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
-from ...models.mixture.model import Components
-from .conjugate import Parameters, augment, invert, pair_products
-from .indexing import in_blocks
-from .vectorised_sweep import label_weights
+# This many label weights at a time stay in the CPU's cache.
+BLOCK_WEIGHTS = 200_000
 
 
 def membership(components: xr.Dataset, scores: np.ndarray) -> Float[np.ndarray, "window side component"]:
@@ -20,37 +18,48 @@ def membership(components: xr.Dataset, scores: np.ndarray) -> Float[np.ndarray, 
 
     `components` is that group of a posterior, and `scores` are in the units of its `observed_data`.
     """
-    with enable_x64():
-        return np.asarray(_mean_weights(stored_components(components), scores, float(components["shadow_probability"])))
+    result = np.empty((len(scores), 2, components.sizes["component"]), np.float32)
+    for rows, weights in _blocks(components, scores):
+        result[rows] = weights
+    return result
 
 
 def classify(components: xr.Dataset, scores: np.ndarray) -> xr.Dataset:
     """Return each window's most probable `cluster`, its `probability`, and its `sign` there."""
-    clusters = int(components["reported"].sum())
-    weights = membership(components, scores)[..., :clusters]
-    best = weights.sum(1).argmax(1)
-    own, shadow = weights[np.arange(len(best)), :, best].T
+    clusters, best, sides = int(components["reported"].sum()), np.empty(len(scores), int), np.empty((len(scores), 2))
+    for rows, weights in _blocks(components, scores):
+        best[rows] = weights[..., :clusters].sum(1).argmax(1)
+        sides[rows] = weights[np.arange(len(weights)), :, best[rows]]
+    own, shadow = sides.T
     values = {"cluster": best + 1, "sign": np.where(own >= shadow, 1, -1), "probability": np.minimum(own + shadow, 1)}
     return xr.Dataset({name: ("window", value) for name, value in values.items()})
 
 
-def stored_components(components: xr.Dataset) -> Components:
-    weights, means, factors = (components[name].to_numpy().astype(float) for name in ("weights", "mean", "scale_tril"))
-    return Components(*device_put((weights, means, factors @ factors.mT)))
+def is_round(factors: Float[np.ndarray, "*batch dim dim"]) -> bool:
+    return np.array_equal(factors, factors[..., :1, :1] * np.eye(factors.shape[-1]))
 
 
-@jit
-def _mean_weights(components: Components, scores: Array, shadow_probability: Array) -> Array:
-    log_sign = jnp.log(jnp.stack([1 - shadow_probability, shadow_probability]))
-    roots = invert(jnp.linalg.cholesky(components.covariances))
-    parameters, (draws, clusters) = Parameters(jnp.log(components.weights), components.means, roots), roots.shape[:2]
-
-    def summed(points: Array) -> Array:
-        products = pair_products(points)
-
-        def add(total: Array, draw: Parameters) -> tuple[Array, None]:
-            return total + label_weights(products, draw, log_sign)[0], None
-
-        return lax.scan(add, jnp.zeros((2 * clusters, len(points))), parameters)[0].T
-
-    return in_blocks(summed, augment(scores)).reshape(-1, 2, clusters)[: len(scores)] / draws
+def _blocks(components: xr.Dataset, scores: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """`membership`, a few windows at a time. A log weight is linear in a window's products, its scores and 1."""
+    weights, mean, factors = (components[name].to_numpy().astype(float) for name in ("weights", "mean", "scale_tril"))
+    (draws, total, dim), shadow = mean.shape, float(components["shadow_probability"])
+    precision, (i, j) = np.linalg.inv(factors @ factors.mT), np.tril_indices(dim)
+    linear, spherical = np.matvec(precision, mean), is_round(factors)
+    quadratic = -precision[..., 0, :1] / 2 if spherical else -precision[..., i, j] / np.where(i == j, 2, 1)
+    constant = np.log(np.maximum(weights, 1e-300)) - np.linalg.slogdet(factors)[1] - np.vecdot(linear, mean) / 2
+    sides = [
+        np.dstack([quadratic, sign * linear, constant + np.log(max(share, 1e-300)) - 1e30 * (share == 0)])
+        for sign, share in ((1, 1 - shadow), (-1, shadow))
+    ]
+    # Free covariances can be so narrow that single precision would not do.
+    forms = np.hstack(sides).reshape(draws * 2 * total, -1).astype(np.float32 if spherical else float)
+    size = max(BLOCK_WEIGHTS // len(forms), 64)
+    for first in range(0, len(scores), size):
+        x = np.asarray(scores[first : first + size], forms.dtype).T
+        features = np.vstack([np.square(x).sum(0) if spherical else x[i] * x[j], x, np.ones_like(x[0])])
+        logits = (forms @ features).reshape(draws, 2 * total, -1)
+        logits -= logits.max(1, keepdims=True)
+        # The floor keeps clear of denormal numbers, which are slow.
+        shares = np.exp(np.maximum(logits, -60, dtype=np.float32))
+        mean_shares = np.einsum("slw,sw->wl", shares, 1 / (draws * shares.sum(1)))
+        yield slice(first, first + size), mean_shares.reshape(-1, 2, total)

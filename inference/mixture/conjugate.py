@@ -33,6 +33,10 @@ class Hyper(NamedTuple):
     """The prior log probabilities of a cluster itself and of its shadow."""
 
 
+class SphericalHyper(Hyper):
+    """With one variance a cluster, only the trace of Psi counts, and the inverse gamma's shape is dim * nu / 2."""
+
+
 class Parameters(NamedTuple):
     log_weights: Float[Array, " cluster"]
     mean: Float[Array, "cluster dim"]
@@ -111,6 +115,11 @@ def log_evidence(hyper: Hyper, sums: Scatters) -> Float[Array, " *cluster"]:
     """The log density of each cluster's points, with its mean and covariance integrated out."""
     dim = len(hyper.scatter) - 1
     with_empty = jnp.concatenate([jnp.zeros_like(hyper.scatter)[None], sums.reshape(-1, dim + 1, dim + 1)])
+    if isinstance(hyper, SphericalHyper):
+        count, psi = with_empty[:, -1, -1], centre_and_spread(hyper.scatter + with_empty)[1]
+        shape, log_beta = dim * (hyper.nu + count) / 2, jnp.log(hyper.scatter[-1, -1] + count)
+        terms = gammaln(shape) - dim / 2 * (count * np.log(np.pi) + log_beta) - shape * jnp.log(jnp.linalg.trace(psi))
+        return (terms[1:] - terms[0]).reshape(sums.shape[:-2])
     count, log_det = with_empty[:, -1, -1], log_determinant(jnp.linalg.cholesky(hyper.scatter + with_empty))
     nu, log_beta = hyper.nu + count, jnp.log(hyper.scatter[-1, -1] + count)
     log_gamma = gammaln((nu[:, None] - np.arange(dim)) / 2).sum(-1)
@@ -143,6 +152,13 @@ def draw_parameters(key: Array, hyper: Hyper, sums: Scatters) -> Parameters:
     clusters, dim = len(sums), len(hyper.scatter) - 1
     count, scatter = sums[:, -1:, -1], hyper.scatter + sums
     beta, (centre, psi) = scatter[:, -1:, -1], centre_and_spread(scatter)
+    if isinstance(hyper, SphericalHyper):
+        log_gamma = jax.random.loggamma(
+            gamma_key, jnp.hstack([hyper.alpha[:, None] + count, dim * (hyper.nu + count) / 2])
+        )
+        root = jnp.sqrt(2 * jnp.exp(log_gamma[:, 1:]) / jnp.linalg.trace(psi)[:, None])
+        mean = centre + jax.random.normal(normal_key, centre.shape) / (root * jnp.sqrt(beta))
+        return Parameters(jax.nn.log_softmax(log_gamma[:, 0]), mean, root[..., None] * np.eye(dim))
     shapes = jnp.hstack([hyper.alpha[:, None] + count, (hyper.nu + count - dim + 1 + np.arange(dim)) / 2])
     log_gamma = jax.random.loggamma(gamma_key, shapes)
     normal = jax.random.normal(normal_key, (clusters, dim, dim))

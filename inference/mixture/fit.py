@@ -16,7 +16,7 @@ from ..diagnostics import judge
 from ..driver import run_chains
 from ..errors import SamplerError
 from ..settings import Mcmc
-from .classify import membership
+from .classify import is_round, membership
 from .consensus import Matching, find_consensus, relabel
 from .kernel import MixtureGibbs, State, check
 from .settings import Sampler
@@ -25,6 +25,7 @@ from .structure import LABELS, log_prior, run
 MONITORED = ("lp", "n_clusters")
 COMPONENT_STRIDE = 5
 MAX_COMPONENT_DRAWS = 800
+ROUND_DRAWS = 64
 
 
 def check_prior(prior: Prior, sampler: Sampler = Sampler()) -> None:
@@ -45,9 +46,13 @@ def fit_mixture(
     mcmc: Mcmc = Mcmc(),
     seed: int = 0,
     checkpoint: Path | None = None,
+    start: np.ndarray | None = None,
     label: str = "mixture",
 ) -> xr.DataTree:
     """Fit the mixture to (window, dimension) scores, after dividing each dimension by its root mean square.
+
+    Under a prior with one variance a cluster, all are divided by the windows' root-mean-square length instead. The
+    chains start from the rows of `start` in turn: a label for each window, k for cluster k and K + k for its shadow.
 
     Clusters are numbered from 1 by size, and each points the way of its mean's largest entry. Besides ArviZ's usual
     groups, `components` holds draws of all the components for `classify` and `with_predictive`.
@@ -56,9 +61,19 @@ def fit_mixture(
     if values.ndim != 2 or not values.size or not np.isfinite(values).all():
         raise SamplerError(f"{label}: the scores must be a table of finite numbers, with a row for each window.")
     scale = np.sqrt(np.mean(values**2, axis=0))
+    with jax.enable_x64():
+        structure = check(functools.partial(shadow_mixture, prior, jax.device_put(values[:2])), sampler)
+    if spherical := structure.spread == "variance":
+        scale = np.full_like(scale, np.linalg.norm(scale))
     if not scale.all():
         raise SamplerError(f"{label}: dimension {scale.argmin()} of the scores is zero throughout. Leave it out.")
     values, shadow_probability = values / scale, 0.5 * shadow
+    starts = [None]
+    if start is not None:
+        start, total = np.atleast_2d(start), structure.shapes["weights"].shape[0]
+        if start.shape[1:] != (len(values),) or not np.isin(start, np.arange(total * (1 + shadow))).all():
+            raise SamplerError(f"{label}: start needs a label from 0 to {total * (1 + shadow) - 1} for each window.")
+        starts = [{"cluster": row % total, "shadow": row // total} for row in start.astype(np.int32)]
     draws = run_chains(
         MixtureGibbs(sampler),
         (prior if isinstance(prior, MixturePrior) else jax.tree_util.Partial(prior), values, shadow_probability),
@@ -67,6 +82,7 @@ def fit_mixture(
         seed=seed,
         checkpoint=checkpoint,
         label=label,
+        starts=starts,
         monitor=MONITORED,
         strides={"scale_tril": COMPONENT_STRIDE},
     ).draws
@@ -109,7 +125,7 @@ def fit_mixture(
         "components": components,
     }
     tree = xr.DataTree.from_dict(groups)
-    verdict = judge(tree, MONITORED)
+    verdict = judge(tree, (*MONITORED, "weights", "mean") if spherical else MONITORED)
     tree.attrs = {
         "converged": int(verdict.converged),
         "rhat": verdict.rhat,
@@ -130,7 +146,7 @@ def _record(state: State, *model_args: Any) -> dict[str, Array]:
         "log_likelihood": jnp.float32(state.log_likelihood),
         "weights": jnp.float32(sites["cluster"]["fn"].base_dist.probs),
         "mean": jnp.float32(likelihood.means),
-        "scale_tril": jnp.float32(jnp.linalg.cholesky(likelihood.covariances)),
+        "scale_tril": jnp.float32(likelihood.factors),
         # A site with a row per cluster is subject to label switching, and is stored through the three above.
         **{f"site:{name}": state.z[name] for name in parameters if state.z[name].shape[:1] != (total,)},
         **{f"log_prior:{name}": value for name, value in log_prior(sites, parameters).items()},
@@ -147,7 +163,9 @@ def _matched(weights: np.ndarray, mean: np.ndarray, matching: Matching) -> tuple
 def _components(draws: dict[str, np.ndarray], matching: Matching, shadow_probability: float) -> xr.Dataset:
     chains, length = draws["lp"].shape
     rows = np.arange(chains * length).reshape(chains, length)[:, ::COMPONENT_STRIDE].ravel()
-    chosen = np.unique(np.linspace(0, len(rows) - 1, MAX_COMPONENT_DRAWS, dtype=int))
+    chosen = np.unique(
+        np.linspace(0, len(rows) - 1, ROUND_DRAWS if is_round(draws["scale_tril"]) else MAX_COMPONENT_DRAWS, dtype=int)
+    )
     weights, mean = (array[rows[chosen]] for array in _matched(draws["weights"], draws["mean"], matching))
     factors = draws["scale_tril"].reshape(len(rows), *draws["scale_tril"].shape[2:])
     dims = ("sample", "component", "dimension", "column")

@@ -17,8 +17,9 @@ from ..errors import SamplerError
 from .collapsed_scan import collapsed_scan
 from .conjugate import Labels, Parameters, Scatters, augment, draw_log_weights, draw_parameters, invert, moments
 from .free_sites import draw_free_sites, log_joint
+from .one_variance_scan import one_variance_scan
 from .prune import prune
-from .settings import LARGE_STRATUM, PRUNE_AT, Sampler
+from .settings import LARGE_STRATUM, PRUNE_AT, SPHERICAL_SCANS, Sampler
 from .sign_axis import sign_axis
 from .sign_flip import sign_flip
 from .split_merge import split_merge
@@ -89,21 +90,26 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
 
     collapses = structure.dirichlet and structure.wishart
     scans = sampler.scans_for(len(labels)) if collapses else 0
-    if collapses and sampler.split_merge:
+    spherical = structure.spread == "variance"
+    if collapses and spherical and scans:
+        scans = sampler.scans or SPHERICAL_SCANS
+        sums = moments(points, labels, total)
+        labels, densities = one_variance_scan(move_keys[1], points, hyper, labels, sums, scans, sampler.antithetic)
+    if collapses and not spherical and sampler.split_merge:
         deal_key = move_keys[0]
         if len(labels) >= LARGE_STRATUM:
             deal_key, prune_key = jax.random.split(deal_key)
             due = jnp.isin(state.warmup_left, jnp.array(PRUNE_AT))
             labels = jax.lax.cond(due, prune, lambda *_: labels, prune_key, points, hyper, labels)
         labels = split_merge(deal_key, points, hyper, labels)
-    if scans:
+    if scans and not spherical:
         sums = moments(points, labels, total)
         sweeps = jnp.where(state.warmup_left > 0, sampler.scans_for(len(labels), warmup=True), scans)
         labels, densities = collapsed_scan(
             move_keys[1], points, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic
         )
     sums = moments(points, labels, total)
-    if collapses and sampler.moves_sign_axis(len(labels)):
+    if collapses and not spherical and sampler.moves_sign_axis(len(labels)):
         labels = sign_axis(move_keys[3], points, hyper, labels, sums)
         sums = moments(points, labels, total)
     if collapses and sampler.sign_flip:
@@ -116,7 +122,7 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
             parameters = parameters._replace(log_weights=read_parameters(sites).log_weights)
         elif not structure.wishart:
             parameters = parameters._replace(log_weights=draw_log_weights(parameter_key, hyper.alpha, carry[1]))
-        if not sampler.vectorised:
+        if not sampler.vectorised or (spherical and scans):
             return carry, (parameters, densities)
         labels, given_parameters = vectorised_sweep(label_key, points, parameters, hyper.log_sign)
         return (labels, moments(points, labels, total)), (parameters, densities if scans else given_parameters)
@@ -130,6 +136,7 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
         "weights": jnp.maximum(jnp.exp(parameters.log_weights), jnp.finfo(factor.dtype).tiny),
         "mean": parameters.mean,
         "covariance": factor @ factor.mT,
+        "variance": parameters.root[:, 0, 0] ** -2,
         "cluster": cluster,
         "shadow": shadow,
     }

@@ -7,7 +7,11 @@ from jaxtyping import Array
 from numpyro import handlers
 
 from ...models.mixture.model import Components, Prior, shadow_mixture
-from .classify import stored_components
+
+
+def stored_components(components: xr.Dataset) -> Components:
+    weights, means, factors = (components[name].to_numpy().astype(float) for name in ("weights", "mean", "scale_tril"))
+    return Components(*jax.device_put((weights, means, factors @ factors.mT)))
 
 
 @jax.enable_x64()

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 VISITS_PER_STEP = 25_000
 # With this many scans a step, real strata of under 1,000 windows settle in half of the default warm-up.
 WARMUP_SCANS = 13
+SPHERICAL_SCANS = 3
 # From here up, the large clusters set hard. They then need moves of their own.
 LARGE_STRATUM = 1500
 # The numbers of warm-up steps left at which a large stratum's clusters are pruned.

@@ -10,9 +10,9 @@ from jaxtyping import Array
 from numpyro import handlers
 from numpyro.ops.provenance import eval_provenance
 
-from ...models.mixture.distributions import ConjugateMean, SignedNormal
+from ...models.mixture.distributions import ConjugateMean, SignedNormal, SphericalMean
 from ..errors import SamplerError
-from .conjugate import Hyper, Parameters, invert, prior_scatter
+from .conjugate import Hyper, Parameters, SphericalHyper, invert, prior_scatter
 
 type Sites = dict[str, Array]
 type Trace = dict[str, Any]
@@ -29,10 +29,12 @@ class Structure(NamedTuple):
     """Whether the weights are conjugate."""
     wishart: bool
     """Whether the means and covariances are."""
+    spread: str
+    """The site of the conjugate "covariance" or "variance"."""
 
     @property
     def conjugate(self) -> tuple[str, ...]:
-        return ("weights",) * self.dirichlet + ("mean", "covariance") * self.wishart
+        return ("weights",) * self.dirichlet + ("mean", self.spread) * self.wishart
 
     @property
     def free(self) -> list[str]:
@@ -45,7 +47,7 @@ class Structure(NamedTuple):
         if self.dirichlet:
             values["weights"] += 1 / len(values["weights"])
         if self.wishart:
-            values["covariance"] += jnp.eye(values["covariance"].shape[-1])
+            values[self.spread] += 1 if self.spread == "variance" else jnp.eye(values["mean"].shape[-1])
         return values
 
 
@@ -72,21 +74,26 @@ def inspect(model: Model) -> Structure:
         scores, cluster = (_base(trace, name) for name in ("scores", "cluster"))
         if not isinstance(scores, SignedNormal) or any(trace[name].get("scale") is not None for name in trace):
             raise SamplerError("The mixture kernel needs the site 'scores' to be a SignedNormal, and no site scaled.")
-        if scores.means.shape[:1] != cluster.probs.shape or scores.covariances.shape[:-1] != scores.means.shape:
-            raise SamplerError("The prior must return weights (K), means (K, dim) and covariances (K, dim, dim).")
+        if scores.means.shape[:1] != cluster.probs.shape or scores.covariances.shape[:-1] not in (
+            scores.means.shape,
+            (),
+        ):
+            raise SamplerError(
+                "The prior must return weights (K), means (K, dim) and covariances (K, dim, dim) or (K)."
+            )
         sites = {
             name: site["value"] for name, site in trace.items() if site["type"] == "sample" and not site["is_observed"]
         }
-        mean, covariance = _base(trace, "mean"), _base(trace, "covariance")
+        spread = found["spread"] = "variance" if scores.covariances.ndim == 1 else "covariance"
+        mean, covariance = _base(trace, "mean"), _base(trace, spread)
         found["dirichlet"] = isinstance(_base(trace, "weights"), dist.Dirichlet) and cluster.probs is sites.get(
             "weights"
         )
         found["wishart"] = (
-            isinstance(mean, ConjugateMean)
-            and isinstance(covariance, dist.InverseWishart)
+            (type(mean), type(covariance)) in ((ConjugateMean, dist.InverseWishart), (SphericalMean, dist.InverseGamma))
             and (jnp.ndim(mean.centre), jnp.ndim(mean.beta), covariance.batch_shape) == (1, 0, ())
             and scores.means is sites.get("mean")
-            and scores.covariances is mean.covariance is sites.get("covariance")
+            and scores.covariances is mean.covariance is sites.get(spread)
         )
         return sites
 
@@ -102,7 +109,7 @@ def inspect(model: Model) -> Structure:
     needed = frozenset().union(*jax.tree.leaves(eval_provenance(outside, **structure.shapes)))
     return structure._replace(
         dirichlet=structure.dirichlet and "weights" not in needed,
-        wishart=structure.wishart and not needed & {"mean", "covariance"},
+        wishart=structure.wishart and not needed & {"mean", structure.spread},
     )
 
 
@@ -113,17 +120,20 @@ def read_hyper(trace: Trace, structure: Structure) -> Hyper:
     if structure.dirichlet:
         alpha = _base(trace, "weights").concentration
     if structure.wishart:
-        mean, covariance = _base(trace, "mean"), _base(trace, "covariance")
-        scatter, nu = prior_scatter(mean.centre, mean.beta, covariance.scale_matrix), covariance.concentration
+        mean, covariance = _base(trace, "mean"), _base(trace, structure.spread)
+        if structure.spread == "variance":
+            psi, nu = 2 * covariance.rate / dim * jnp.eye(dim), 2 * covariance.concentration / dim
+        else:
+            psi, nu = covariance.scale_matrix, covariance.concentration
+        scatter = prior_scatter(mean.centre, mean.beta, psi)
     shadow = jnp.reshape(_base(trace, "shadow").probs, ())
-    return Hyper(*(jnp.asarray(v, float) for v in (alpha, scatter, nu, jnp.log(jnp.stack([1 - shadow, shadow])))))
+    kind = SphericalHyper if structure.spread == "variance" else Hyper
+    return kind(*(jnp.asarray(v, float) for v in (alpha, scatter, nu, jnp.log(jnp.stack([1 - shadow, shadow])))))
 
 
 def read_parameters(trace: Trace) -> Parameters:
     scores = _base(trace, "scores")
-    return Parameters(
-        jnp.log(_base(trace, "cluster").probs), scores.means, invert(jnp.linalg.cholesky(scores.covariances))
-    )
+    return Parameters(jnp.log(_base(trace, "cluster").probs), scores.means, invert(scores.factors))
 
 
 def log_prior(trace: Trace, names: list[str]) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""The two distributions that tell a kernel which structure the mixture has."""
+"""The distributions that tell a kernel which structure the mixture has."""
 
 from typing import Any
 
@@ -20,6 +20,16 @@ class ConjugateMean(dist.MultivariateNormal):
         super().__init__(centre, covariance / beta)
 
 
+class SphericalMean(dist.Independent):
+    """Normal(centre, variance / beta * I): with an inverse-gamma variance, the normal-inverse-gamma prior."""
+
+    pytree_data_fields = ("centre", "covariance", "beta")
+
+    def __init__(self, centre: Float[Array, " dim"], variance: Float[Array, " cluster"], beta: ArrayLike) -> None:
+        self.centre, self.covariance, self.beta = centre, variance, beta
+        super().__init__(dist.Normal(centre, jnp.sqrt(variance / beta)[..., None]), 1)
+
+
 class SignedNormal(dist.Distribution):
     """Each window is Gaussian about its cluster's mean, or about minus that mean if it is in the shadow."""
 
@@ -29,7 +39,7 @@ class SignedNormal(dist.Distribution):
     def __init__(
         self,
         means: Float[Array, "cluster dim"],
-        covariances: Float[Array, "cluster dim dim"],
+        covariances: Float[Array, "cluster dim dim"] | Float[Array, " cluster"],
         cluster: Int[ArrayLike, " window"],
         shadow: Int[ArrayLike, " window"],
     ) -> None:
@@ -37,10 +47,16 @@ class SignedNormal(dist.Distribution):
         self.cluster, self.shadow = cluster, shadow
         super().__init__(jnp.shape(cluster), self.means.shape[-1:])
 
+    @property
+    def factors(self) -> Float[Array, "cluster dim dim"]:
+        """The covariances' Cholesky factors."""
+        if self.covariances.ndim == 1:
+            return jnp.sqrt(self.covariances)[:, None, None] * jnp.eye(self.means.shape[-1])
+        return jnp.linalg.cholesky(self.covariances)
+
     def _per_window(self) -> dist.Distribution:
         sign = 1 - 2 * jnp.asarray(self.shadow, int)[..., None]
-        factors = jnp.linalg.cholesky(self.covariances)
-        return dist.MultivariateNormal(sign * self.means[self.cluster], scale_tril=factors[self.cluster])
+        return dist.MultivariateNormal(sign * self.means[self.cluster], scale_tril=self.factors[self.cluster])
 
     def sample(self, key: Array | None, sample_shape: tuple[int, ...] = ()) -> ArrayLike:
         return self._per_window().sample(key, sample_shape)

@@ -14,7 +14,8 @@ from .distributions import SignedNormal
 class Components(NamedTuple):
     weights: Float[Array, " cluster"]
     means: Float[Array, "cluster dim"]
-    covariances: Float[Array, "cluster dim dim"]
+    covariances: Float[Array, "cluster dim dim"] | Float[Array, " cluster"]
+    """Each cluster's covariance matrix, or its one variance."""
 
 
 type Prior = Callable[[int], Components]
