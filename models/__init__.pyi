@@ -3,6 +3,7 @@ from .conversation.priors import Prior as Prior
 from .conversation.settings import Model as Model
 from .conversation.simulate import simulate_meeting as simulate_meeting
 from .mixture.distributions import ConjugateMean as ConjugateMean
+from .mixture.distributions import SphericalMean as SphericalMean
 from .mixture.model import Components as Components
 from .mixture.model import Mixture as Mixture
 from .mixture.model import shadow_mixture as shadow_mixture
