@@ -8,8 +8,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from ...features.expression.frontalization import POINTS, mean_face
 from ...features.expression.landmark_files import COORDINATES
-from ...features.rendering.scene import Head, render
 from ...features.video.encode import write_video
+from ..rendering.scene import Head, render
 
 MOVEMENTS = ("mouth_opening", "smile", "brow_raise", "blink")
 # The share of each person's episodes that goes to each movement.
