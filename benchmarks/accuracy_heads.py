@@ -12,10 +12,10 @@ import pandas as pd
 from face_masks import mask_trial
 from usual_loop import solve_pnp_yaw
 
+from shigusa.experiments.rendering.trials import RATE, Trial, agreement, hard_trial, occlusion_trial
 from shigusa.features.heads.geometry import Camera
 from shigusa.features.heads.settings import HeadTracking
 from shigusa.features.heads.track import track_heads
-from shigusa.features.heads.trials import RATE, Trial, agreement, hard_trial, occlusion_trial
 from shigusa.features.video.decode import Frame, frames, probe
 from shigusa.features.video.encode import write_video
 

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator, RBFInterpolator
 from scipy.ndimage import uniform_filter1d
 
-from shigusa.features.expression.training import FaceModel
+from shigusa.experiments.rendering.raster import rasterise
+from shigusa.experiments.rendering.trials import Trial
+from shigusa.experiments.training.frontalization import FaceModel
 from shigusa.features.heads.geometry import Camera, Pose, rotation_of
-from shigusa.features.heads.trials import Trial
-from shigusa.features.rendering.raster import rasterise
 from shigusa.features.video.decode import frames
 from shigusa.features.video.landmarks import video_landmarks
 

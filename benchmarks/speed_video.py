@@ -21,9 +21,9 @@ import numpy as np
 from run import row
 from usual_loop import opencv_frames, usual_landmarks
 
+from shigusa.experiments.rendering.scene import Head, render
+from shigusa.experiments.rendering.trials import RATE, hard_trial
 from shigusa.features.heads.track import track_heads
-from shigusa.features.heads.trials import RATE, hard_trial
-from shigusa.features.rendering.scene import Head, render
 from shigusa.features.video.decode import probe
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks

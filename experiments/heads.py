@@ -45,7 +45,8 @@ def measure_heads(
     if overlay and output is None:
         raise InputError("An overlay needs an output folder.")
     settings = {"input": Path(video), "people": people, "features": features, "overlay": overlay}
-    with open_run(output, "heads", settings, overwrite=overwrite) as run:
+    inputs, writes = [video, *filter(None, [features.predictor])], ["heads.csv", *["overlay.mp4"] * overlay]
+    with open_run(output, "heads", settings, inputs=inputs, writes=writes, overwrite=overwrite) as run:
         tracked = track_heads(video, people if people is None or isinstance(people, int) else len(names), features)
         names = names or [f"P{number + 1}" for number in range(tracked.sizes["face"])]
         heads = tracked.rename(face="person").assign_coords(person=names)

@@ -32,7 +32,8 @@ def detect_speech(
         "meeting": file.model_dump(exclude_defaults=True),
         "features": features,
     }
-    with open_run(output, "speech", settings, overwrite=overwrite) as run:
+    inputs = [meeting, *file.files()]
+    with open_run(output, "speech", settings, inputs=inputs, writes=["speech.rttm"], overwrite=overwrite) as run:
         speaking = hear_speaking(file, features.speech, lambda: track_people(file, features.heads))
         turns, known = as_turns(speaking)
         for person in file.people:

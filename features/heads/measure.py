@@ -25,7 +25,7 @@ _SHAPE_VIEWS, _FORWARD_VIEWS = 12, 100
 def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -> xr.Dataset:
     """What `track_heads` returns, uncached."""
     following = Following(smallest_face=settings.smallest_face, predictor=settings.predictor)
-    followed = follow_faces(path, following, count, both_ways=True)
+    followed = follow_faces(path, following, count)
     people = principal(followed.people) if count is None else sorted(followed.people[:count], key=lambda p: p.x)
     if count and len(people) < count:
         raise InputError(f"{path} shows {len(people)} face(s), fewer than the {count} people who should be in it.")

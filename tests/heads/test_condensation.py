@@ -5,13 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 from clips import encode, picture
 
+from shigusa.experiments.rendering.scene import Head, Patch
+from shigusa.experiments.rendering.trials import agreement
 from shigusa.features.heads.condensation import Particles, Picture, matching_error, predict, project, step
 from shigusa.features.heads.geometry import rotation_of
 from shigusa.features.heads.settings import HeadTracking
 from shigusa.features.heads.sparse_template import DEPTH_OFFSET_CM, Templates
 from shigusa.features.heads.track import track_heads
-from shigusa.features.heads.trials import agreement
-from shigusa.features.rendering.scene import Head, Patch
 
 RNG = np.random.default_rng(0)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from shigusa.experiments.training.face_model import train_face_model
 from shigusa.features.heads.geometry import Camera, Evidence, Pose, angles_of, linearise, rotation_of
 from shigusa.features.heads.shape import face_model, fit_shape, pose_from_landmarks, surface_of
-from shigusa.features.heads.training import train_face_model
 
 FACE = face_model()["mean"]
 

@@ -6,12 +6,12 @@ import pytest
 from clips import encode, picture
 
 from shigusa.experiments.heads import measure_heads
+from shigusa.experiments.rendering.scene import Head, Patch
+from shigusa.experiments.rendering.trials import RATE, agreement, hard_trial, occlusion_trial
 from shigusa.features.errors import InputError
 from shigusa.features.heads import stretches
 from shigusa.features.heads.settings import HeadTracking
 from shigusa.features.heads.track import track_heads
-from shigusa.features.heads.trials import RATE, agreement, hard_trial, occlusion_trial
-from shigusa.features.rendering.scene import Head, Patch
 from shigusa.features.video.decode import Frame, frames
 from shigusa.features.video.encode import write_video
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from ..rendering.scene import Head, Light, Patch, render
+from .scene import Head, Light, Patch, render
 
 RATE = 25.0
 
