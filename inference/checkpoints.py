@@ -7,20 +7,32 @@ beyond it are from a killed run and are replaced.
 
 import hashlib
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from jax.extend import core
 
 from .errors import SamplerError
 
 type Draws = dict[str, np.ndarray]
 
 
-def fingerprint(inputs: Any) -> str:
-    """Return a digest of every array in a pytree."""
-    return hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(inputs))).hexdigest()
+def fingerprint(step: jax.stages.Traced, inputs: Any) -> str:
+    """Return a digest of a traced step, which holds the model's code and constants, and of every array given to it."""
+    digest = hashlib.sha256(step.lower().as_text().encode())
+    for array in (*jax.tree.leaves(inputs), *_constants(step.jaxpr)):
+        digest.update(np.asarray(jax.random.key_data(array) if _is_key(array) else array).tobytes())
+    return digest.hexdigest()
+
+
+def _constants(jaxpr: core.Jaxpr) -> Iterator[Any]:
+    """The arrays that the traced code closed over. The program's text leaves them out."""
+    yield from jaxpr.consts
+    for inner in core.subjaxprs(jaxpr):
+        yield from _constants(inner)
 
 
 class Checkpoint:
@@ -36,7 +48,8 @@ class Checkpoint:
         leaves, structure = jax.tree.flatten(fresh)
         if stored["inputs"] != self.inputs or len(stored) != len(leaves) + 2:
             raise SamplerError(
-                f"{self.folder} was sampled from other data or settings. Choose another folder, or set overwrite=true."
+                f"{self.folder} was sampled from other data or settings, or the code of the model or its prior has "
+                "changed since. Choose another folder, or set overwrite=true."
             )
         restored = [_restore(stored[f"leaf{index}"], leaf) for index, leaf in enumerate(leaves)]
         self.steps = int(stored["steps"])
@@ -72,7 +85,7 @@ class Checkpoint:
 
 
 def _is_key(leaf: jax.Array) -> bool:
-    return jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+    return isinstance(leaf, jax.Array) and jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def _restore(stored: np.ndarray, like: jax.Array) -> jax.Array:

@@ -4,10 +4,13 @@
 per-frame quantities, resumption after a kill, and one compilation shared by all chains and hyperparameters.
 """
 
+import contextlib
 import dataclasses
 import functools
+import re
 import threading
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +22,7 @@ from numpyro.infer.mcmc import MCMCKernel
 from tqdm import tqdm
 
 from .checkpoints import Checkpoint, Draws, fingerprint
+from .contract import deferred, enforce
 from .diagnostics import settled
 from .errors import SamplerError
 from .settings import Mcmc
@@ -29,7 +33,7 @@ type Statistic = Callable[..., dict[str, jax.Array]]
 SEGMENT = 25
 MAX_AUTOMATIC_BYTES = 500e6
 # NumPyro has one stack of handlers for all threads, so only one may run a model at a time.
-_TRACING = threading.Lock()
+TRACING = threading.RLock()
 
 
 class Chains(NamedTuple):
@@ -74,16 +78,19 @@ def run_chains(
     Without `mcmc.draws`, the chains grow until the `monitor`ed records have settled. `strides` keeps
     only every so many draws of a large record. The chains take their `init_params` from `starts` in turn.
     """
-    inputs = fingerprint((model_args, starts, seed, mcmc.warmup, mcmc.thin))
     chains = []
     with jax.enable_x64():
         model_args = jax.device_put(model_args)
-        start = _compile(_start, kernel, average, mcmc.warmup * mcmc.thin, seed, 0, starts[0], model_args)
-        for number in range(mcmc.chains):
-            carry = start(seed, number, starts[number % len(starts)], model_args)
+        warmup = mcmc.warmup * mcmc.thin
+        start = _compile(_trace(_start, kernel, average, warmup, seed, 0, starts[0], model_args))
+        fresh = [start(seed, number, starts[number % len(starts)], model_args) for number in range(mcmc.chains)]
+        enforce(fresh[0][1])
+        program = _trace(_advance, kernel, record, average, fresh[0][0], model_args, 0, mcmc.thin, False)
+        inputs = fingerprint(program, (model_args, starts, seed, mcmc.warmup, mcmc.thin)) if checkpoint else ""
+        for number, (carry, _) in enumerate(fresh):
             store = Checkpoint(checkpoint / f"chain{number}", inputs) if checkpoint else None
             chains.append(_Chain(store, *(store.load(carry) if store else (0, carry, []))))
-        advance = _compile(_advance, kernel, record, average, chains[0].carry, model_args, 0, mcmc.thin, False)
+        advance = _compile(program)
 
     @jax.enable_x64()
     def extend(chain: _Chain, total: int) -> None:
@@ -125,11 +132,26 @@ def run_chains(
     return Chains({name: stacked(name) for name in chains[0].parts[0]}, means)
 
 
-def _compile(function: Any, *arguments: Any) -> Callable[..., Any]:
-    """Compile a jitted function, which then takes only its traced arguments. JAX remembers the result."""
-    with _TRACING:
-        lowered = function.lower(*arguments)
-    return lowered.compile()
+def _trace(function: Any, *arguments: Any) -> jax.stages.Traced:
+    with TRACING:
+        return function.trace(*arguments)
+
+
+def _compile(program: jax.stages.Traced) -> Callable[..., Any]:
+    """The result takes only the traced arguments. JAX remembers it, and keeps it in its cache on disk.
+
+    JAX reads past an entry that a killed run cut short, but never replaces it, so such entries are deleted here.
+    """
+    with TRACING, warnings.catch_warnings(record=True, action="always") as caught:
+        compiled = program.lower().compile()
+    for warning in caught:
+        if damaged := re.match(r"Error reading persistent compilation cache entry for '(\w+)'", str(warning.message)):
+            for entry in Path(jax.config.values["jax_compilation_cache_dir"]).glob(f"{damaged[1]}-*-cache"):
+                with contextlib.suppress(OSError):
+                    entry.unlink()
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+    return compiled
 
 
 def _strong[Tree](tree: Tree) -> Tree:
@@ -143,9 +165,10 @@ def _start(
 ) -> Any:
     # Philox has no loop on the CPU, so each use compiles in a quarter of the default generator's time.
     key = jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), chain)
-    state = kernel.init(key, warmup, given, model_args, {})
+    with deferred() as breaches:
+        state = kernel.init(key, warmup, given, model_args, {})
     shapes = jax.eval_shape(average, state, *model_args)
-    return _strong((state, {name: jnp.zeros(shape.shape) for name, shape in shapes.items()}))
+    return _strong((state, {name: jnp.zeros(shape.shape) for name, shape in shapes.items()})), breaches
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))

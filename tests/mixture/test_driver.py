@@ -1,0 +1,90 @@
+"""The driver that both samplers share, on a model small enough to compile at once."""
+
+import dataclasses
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pytest
+
+from shigusa.inference.contract import breaches, enforce
+from shigusa.inference.driver import run_chains
+from shigusa.inference.errors import SamplerError
+from shigusa.inference.settings import Mcmc
+
+
+class State(NamedTuple):
+    z: dict
+    key: jax.Array
+
+
+@dataclasses.dataclass(frozen=True)
+class NormalGibbs:
+    """Reads the mean from the model, and takes the variance to be 1."""
+
+    model: Callable
+
+    def mean(self):
+        return numpyro.handlers.trace(numpyro.handlers.seed(self.model, 0)).get_trace()["x"]["fn"].mean
+
+    def init(self, key, *_):
+        z = {"x": jnp.zeros(300)}
+        enforce(breaches(key, self.model, lambda z: {"x": -jnp.square(z["x"] - self.mean()).sum() / 2}, z))
+        return State(z, key)
+
+    def sample(self, state, *_):
+        key, draw = jax.random.split(state.key)
+        return State({"x": self.mean() + jax.random.normal(draw, (300,))}, key)
+
+
+def record(state):
+    return {"lp": state.z["x"][150]}
+
+
+def sample(checkpoint=None, draws=4, shift=0.0, sd=1.0, extra=False):
+    def model():
+        x = numpyro.sample("x", dist.Normal(shift * (np.arange(300) == 150), sd))
+        if extra:
+            numpyro.factor("tilt", 1e-3 * x[0])
+
+    mcmc = Mcmc(chains=1, warmup=0, draws=draws)
+    return run_chains(NormalGibbs(model), (), record=record, mcmc=mcmc, seed=0, checkpoint=checkpoint).draws["lp"]
+
+
+def test_a_run_resumes_only_under_the_same_model_code(tmp_path):
+    sample(tmp_path)
+    np.testing.assert_array_equal(sample(tmp_path, draws=8), sample(draws=8))
+    with pytest.raises(SamplerError, match="code of the model"):
+        sample(tmp_path, draws=12, shift=1.0)
+
+
+def test_a_density_that_the_kernel_would_ignore_is_refused_by_site():
+    with pytest.raises(SamplerError, match="at 'tilt'\\."):
+        sample(extra=True)
+    with pytest.raises(SamplerError, match="at 'x'\\."):
+        sample(sd=1.001)
+
+
+def test_a_compilation_cache_entry_that_was_cut_short_is_dropped(tmp_path):
+    script = f"""
+import jax, pathlib, warnings
+from shigusa.inference.driver import _compile
+warnings.simplefilter("error")
+jax.config.update("jax_compilation_cache_dir", {str(tmp_path)!r})
+sizes = []
+for damage in (True, False, False):
+    jax.clear_caches()
+    assert float(_compile(jax.jit(lambda x: 2 * x).trace(1.0))(1.0)) == 2
+    entries = list(pathlib.Path({str(tmp_path)!r}).iterdir())
+    sizes.append([entry.stat().st_size for entry in entries])
+    if damage:
+        entries[0].write_bytes(entries[0].read_bytes()[:100])
+assert sizes[0] and not sizes[1] and sizes[2][0] > 100, sizes
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
