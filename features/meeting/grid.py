@@ -67,3 +67,11 @@ def step_means(
     joined = np.diff(time_s)[line] <= edges[1] - edges[0] + EPSILON
     of_lines = mean(middle, np.interp(middle, time_s, values), np.diff(knots) * joined)
     return np.where(np.isnan(of_lines) | np.isnan(of_samples), of_samples, of_lines)
+
+
+def joined(intervals: pd.DataFrame, gap_s: float = 0.0) -> pd.DataFrame:
+    """`start_s, end_s` in order of time, with intervals that overlap or lie within `gap_s` of each other made one."""
+    ordered = intervals.sort_values("start_s")
+    start, end = ordered["start_s"].to_numpy(float), np.maximum.accumulate(ordered["end_s"].to_numpy(float))
+    first = start - np.r_[-np.inf, end][:-1] > gap_s + EPSILON
+    return pd.DataFrame({"start_s": start[first], "end_s": end[np.roll(first, -1)]})
