@@ -10,7 +10,7 @@ from jaxtyping import Float
 from scipy import special
 
 DRAWS = 1000
-BATCHES = 8
+BATCHES = 6
 MIN_FREEDOM = 4
 
 type Series = Float[np.ndarray, " observation"]
@@ -25,14 +25,14 @@ class Resampler:
         self.weights = self.random.exponential(size=(DRAWS, BATCHES))
         self.spread_quantile = (self.random.permutation(DRAWS) + 0.5) / DRAWS
 
-    def share(self, part: Series, whole: Series, bout: float, model: Draws | None = None) -> Draws:
+    def share(self, part: Series, whole: Series, shortest_bout: float, model: Draws | None = None) -> Draws:
         """Draws of `part.sum() / whole.sum()`.
 
-        Half a `bout` for and half against, as in Jeffreys' prior, give a width to what was never or always seen.
+        Half a bout for and half against, as in Jeffreys' prior, give a width to what was never or always seen.
         `model` holds draws of this share, or of one like it, whose spread is the model's doubt about `part`.
         """
         parts, wholes, inflation = self._reweighted(part, whole)
-        hits, misses = bout * self.random.gamma(0.5, size=(2, DRAWS))
+        hits, misses = max(_bout(part, whole), shortest_bout) * self.random.gamma(0.5, size=(2, DRAWS))
         odds = np.log(parts + hits) - np.log(np.maximum(wholes - parts, 0) + misses)
         shares = special.expit(_inflated(odds, inflation))
         if model is not None:
@@ -63,6 +63,14 @@ class Resampler:
         freedom = max(batches - 1, MIN_FREEDOM)
         inflation = np.sqrt((freedom + 2) / special.chdtri(freedom, self.spread_quantile))
         return weights @ np.bincount(batch, part, batches), weights @ np.bincount(batch, whole, batches), inflation
+
+
+def _bout(part: Series, whole: Series) -> float:
+    """The length of the bout that a moment falls in, on average: of the behaviour or its absence, whichever is less."""
+    shown, whole = (2 * part > whole)[whole > 0], whole[whole > 0]
+    bout = np.cumsum(np.diff(shown, prepend=shown[0]))
+    lengths = np.bincount(bout, whole)
+    return min(float(own @ own / own.sum()) if len(own) else 0.0 for own in (lengths[::2], lengths[1::2]))
 
 
 def _inflated(draws: Draws, inflation: Draws) -> Draws:
