@@ -1,22 +1,22 @@
-"""The report of a conversation run."""
+"""The report of one meeting."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import pydantic
 import xarray as xr
 
 from ...inference.conversation.fit import verdict
-from ..conversation.frames import people_of
+from ..conversation.frames import people_of, places_of, regime_holders
+from ..conversation.results import coverage, meeting_name
 from ..conversation.summaries import GROUP, summary_tables
 from .chains import chain_diagnostics
-from .page import write_page
-from .regimes import charts
-from .regimes.shapes import arrows
-from .regimes.timeline import KIND_COLOURS, Binned, binned, regime_phrases
+from .page import records, write_page
+from .regimes import figures, wording
+from .regimes.standing import firsts, headlines, seating_check
+from .regimes.timeline import regime_phrases
+from .regimes.viewer import viewer
 
 PATTERNS_SHOWN = 7
 
@@ -28,72 +28,60 @@ class ConversationReport(pydantic.BaseModel, frozen=True, extra="forbid"):
 
 
 def write_report(result: xr.DataTree, path: str | Path) -> Path:
-    """Write the result of `analyse_conversation` as one HTML file that opens offline."""
-    people, posterior, tables = people_of(result), result["posterior"].to_dataset(), summary_tables(result)
-    settings, bins, phrases = json.loads(result.attrs["settings"]), binned(result), regime_phrases(result)
-    tables["regimes"]["phrase"] = phrases
-    kinds = [str(name).partition(":")[0] for name in posterior["regime"].to_numpy()]
-    kind_shares = posterior["regime_share"].assign_coords(kind=("regime", kinds)).groupby("kind").sum()
-    series = {"log probability": result["sample_stats"].to_dataset()["lp"]}
-    series |= {f"share of {kind}": kind_shares.sel(kind=kind) for kind in KIND_COLOURS}
+    """Write the result of `analyse_conversation` as one HTML file, with its figures in a folder beside it."""
+    if "marginals" not in result:
+        from .meetings import write_meetings_report
+
+        return write_meetings_report(result, path)
+    people, tables, settings = people_of(result), summary_tables(result), json.loads(result.attrs["settings"])
+    tables["regimes"]["phrase"] = regime_phrases(result)
+    tables["gaze_patterns"] = tables["gaze_patterns"].head(PATTERNS_SHOWN)
+    kinds = [("divergence", "convergence", "dyad")[len(holders)] for holders in regime_holders(result)]
+    shares = (
+        result["posterior"].to_dataset()["regime_share"].assign_coords(kind=("regime", kinds)).groupby("kind").sum()
+    )
+    series = {"log joint density": result["sample_stats"].to_dataset()["lp"]}
+    series |= {f"share of {kind}": shares.sel(kind=kind) for kind in dict.fromkeys(kinds)}
+    covered, seen = coverage(result)["covered"].to_numpy(), _seen(result)
+    drawn = {"timeline": figures.plot_timeline(result)}
+    if tables["people"]["measure"].isin(headlines(result)).any():
+        drawn["people"] = figures.plot_people(result)
+    if len(people) > 2 and covered.any():
+        drawn["addressing"] = figures.plot_addressing(result)
+    if any(row["tracked"] for row in seen):
+        drawn["heads"] = figures.plot_yaw(result)
+    certainty = result["marginals"]["regime_probability"].to_numpy().max(axis=1)[covered]
     return write_page(
         "conversation.html",
         path,
-        title=f"Conversation: {Path(settings['input']).parent.name}/{Path(settings['input']).name}",
+        title=f"Conversation: {meeting_name(result)}",
         settings=settings,
-        config=settings,
+        figures=drawn,
         people=people,
+        places=places_of(result),
         group=GROUP,
-        minutes=result["observed_data"].sizes["time"] * result.attrs["step_s"] / 60,
+        duration_s=len(covered) * result.attrs["step_s"],
+        covered_s=covered.sum() * result.attrs["step_s"],
+        seen=seen,
+        firsts=firsts(result),
+        seating=seating_check(result),
         verdict=verdict(result),
-        mirrored=bool(result.attrs.get("mirrored")),
+        verdict_text=wording.plain(verdict(result).text),
         notes=result.attrs["notes"].splitlines(),
-        tables={
-            name: _records(table.head(PATTERNS_SHOWN) if name == "gaze_patterns" else table)
-            for name, table in tables.items()
-        },
-        kind_shares=kind_shares.mean(["chain", "draw"]).to_series().to_dict(),
-        kind_colours=KIND_COLOURS,
-        certainty=float(result["marginals"]["regime_probability"].to_numpy().max(axis=1).mean()),
-        coverage=_coverage(result),
-        timeline=charts.timeline_chart(result, bins),
-        seating=charts.seating_chart(people),
-        moments=_moments(bins, people, phrases),
-        addressing=charts.addressing_chart(result),
-        yaw=charts.yaw_charts(result),
-        chains=chain_diagnostics(series),
-        sampled=dict(posterior.sizes),
+        tables={name: records(table) for name, table in tables.items()},
+        measures=wording.measure_rows(tables["people"], people),
+        score_label=wording.score_label,
+        kind_shares=shares.mean(["chain", "draw"]).to_series().to_dict(),
+        certainty=certainty.mean() if len(certainty) else None,
+        viewer=viewer(result),
+        methods=wording.methods([result]),
+        diagnostics=chain_diagnostics(series),
     )
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
-
-
-def _coverage(result: xr.DataTree) -> list[dict[str, Any]]:
+def _seen(result: xr.DataTree) -> list[dict[str, Any]]:
     """For each person, the share of the meeting in which each stream says something."""
-    meeting = result["observed_data"]
-    tracked, labelled = meeting["yaw_deg"].notnull(), meeting["gaze"] >= 0
-    masks = {"speaks": meeting["speaking"] == 1, "heard": meeting["speaking"].notnull()}
-    masks |= {"tracked": tracked, "labelled": labelled, "seen": tracked | labelled}
-    return _records(xr.Dataset(masks).mean("time").to_dataframe().reset_index())
-
-
-def _moments(bins: Binned, people: list[str], phrases: list[str]) -> dict[str, Any]:
-    """What the seating diagram shows in each bin of the timeline."""
-
-    def percent(shares: np.ndarray) -> np.ndarray:
-        return np.rint(100 * shares).astype(int)
-
-    return {
-        "start": bins.start_s,
-        "step": bins.bin_s,
-        "people": people,
-        "phrases": phrases,
-        "arrows": list(arrows(len(people))),
-        "regime": bins.regime.argmax(axis=1),
-        "regimePercent": percent(bins.regime.max(axis=1)),
-        "gaze": bins.gaze.argmax(axis=2).T,
-        "gazePercent": percent(bins.gaze.max(axis=2).T),
-        "speaking": (bins.speaking.T >= 0.5).astype(int),
-    }
+    meeting = result["observed_data"].to_dataset()
+    masks = {"heard": meeting["speaking"].notnull(), "seen": coverage(result)["seen"]}
+    masks |= {"tracked": meeting["yaw_deg"].notnull(), "labelled": meeting["gaze"] >= 0}
+    return records(xr.Dataset(masks).mean("time").to_dataframe().reset_index())

@@ -54,7 +54,7 @@ def write_page(
         svg = to_svg(figure, name)
         folder.mkdir(exist_ok=True)
         (folder / f"{name}.svg").write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{svg}', encoding="utf-8")
-        placed[name] = Placed(name, Markup(svg), quote(f"{folder.name}/{name}.svg"), figure.get_figwidth())
+        placed[name] = Placed(name, Markup(svg), link(folder / f"{name}.svg", path), figure.get_figwidth())
     config = yaml.safe_dump(describe(settings), allow_unicode=True, sort_keys=False)
     page = _environment().get_template(template).render(title=title, settings=config, figures=placed, **context)
     if 'class="chart"' in page:
@@ -76,6 +76,10 @@ def literal(text: object) -> str:
 def companion(page: Path, name: str) -> Path:
     """A page's folder: `figures` for `report.html`, and `other-figures` for `other.html`, so that two never clash."""
     return page.with_name(name if page.stem == "report" else f"{page.stem}-{name}")
+
+
+def link(target: Path, page: Path) -> str:
+    return quote(target.relative_to(page.parent).as_posix())
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -105,13 +109,29 @@ def _counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def clock(time_s: float, places: int = 0) -> str:
+    """Minutes and seconds, with hours if there are any."""
+    minutes, seconds = divmod(round(abs(time_s), places), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    start = "-" * (time_s < 0) + (f"{hours}:{minutes:02}" if hours else str(minutes))
+    return f"{start}:{seconds:0{3 + places if places else 2}.{places}f}"
+
+
+def _duration(seconds: float) -> str:
+    amount, unit = (seconds, "seconds") if seconds < 120 else (seconds / 60, "minutes")
+    return f"{seconds / 3600:,.1f} hours" if seconds >= 7200 else f"{amount:.0f} {unit}"
+
+
 def _name(text: object) -> Markup:
     """Users' text, set apart so that a right-to-left name does not reorder its sentence."""
     return Markup("<bdi>{}</bdi>").format(text)
 
 
-def _listed(items: Iterable[object], word: str = "and") -> Markup:
-    *others, last = [escape(item) for item in items] or [Markup()]
+def _listed(items: Iterable[object], word: str = "and", most: int | None = None) -> Markup:
+    shown = [escape(item) for item in items]
+    if most and len(shown) > most + 1:
+        shown[most:] = [escape(f"{len(shown) - most:,} others")]
+    *others, last = shown or [Markup()]
     return Markup("{} {} {}").format(Markup(", ").join(others), word, last) if others else last
 
 
@@ -137,5 +157,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {"script_json": _script_json, "percent": percent, "thousands": "{:,.0f}".format}
     environment.filters |= {"decimals": _decimals, "counted": _counted, "name": _name, "listed": _listed}
+    environment.filters |= {"clock": clock, "duration": _duration}
     environment.globals |= {"palette": PALETTE, "version": version("shigusa")}  # pyright: ignore[reportAttributeAccessIssue]
     return environment

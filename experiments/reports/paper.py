@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -24,7 +25,7 @@ INK, GREY, PALE = "#1d2329", "#7d8791", "#d9dee3"
 # Most journals' single and double columns: 89 and 183 mm.
 COLUMN_IN, PAGE_IN = 3.5, 7.2
 ROW_IN = 0.17
-LONGEST_LABEL = 26
+LONGEST_LABEL, MOST_NUMBERS = 30, 500
 # Journals ask for the first two. The third has their metrics, and the last comes with Matplotlib.
 FONTS = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
 STYLE: dict[Any, Any] = {
@@ -94,6 +95,32 @@ def label_rows(axes: Axes, labels: Sequence[str], longest: int = LONGEST_LABEL) 
     axes.set_yticks(range(len(labels)), [shortened(label, longest) for label in labels])
     axes.set_ylim(max(len(labels), 1) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
+
+
+def shaded_table(values: pd.DataFrame, title: str, form: str, top: float | None = None) -> Figure:
+    """A table whose cells are as dark as their numbers are large. A narrow one fits a single column."""
+    rows, columns = values.shape
+    wide = columns > 7
+    heads = [shortened(str(name)) for name in values.columns]
+    width_in, height_in = PAGE_IN if wide else COLUMN_IN, 0.5 + ROW_IN * rows + 0.045 * max(map(len, heads), default=0)
+    figure = new_figure(width_in, height_in)
+    axes, cells = figure.subplots(), values.to_numpy(float)
+    top = top or np.nanmax(cells, initial=0) or 1
+    mesh = axes.pcolormesh(
+        np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5, cells, cmap="Blues", vmin=0, vmax=top
+    )
+    if columns <= 24 and cells.size <= MOST_NUMBERS:
+        for (row, column), value in np.ndenumerate(cells):
+            shade, text = "white" if value > 0.6 * top else INK, "" if np.isnan(value) else form.format(value)
+            axes.text(column, row, text, ha="center", va="center", size=7, color=shade, in_layout=False)
+    else:
+        figure.colorbar(mesh, aspect=30)
+    label_rows(axes, [str(name) for name in values.index], LONGEST_LABEL if wide else 18)
+    axes.set_xticks(range(columns), heads, rotation=45, ha="right", rotation_mode="anchor")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.set(title=title, xlim=(-0.5, columns - 0.5))
+    return figure
 
 
 def shortened(name: str, longest: int = LONGEST_LABEL) -> str:

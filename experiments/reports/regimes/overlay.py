@@ -16,12 +16,13 @@ from ....features.meeting.file import MeetingFile
 from ....features.meeting.footage import Tracks
 from ....features.video.decode import frames_at, probe
 from ....features.video.encode import write_video
-from ...conversation.frames import people_of, target_names
-from ..page import colour
-from ..paper import finish, new_figure
-from .timeline import clock, regime_phrases
+from ...conversation.frames import people_of, places_of, target_names
+from ..page import clock
+from ..paper import colour, finish, new_figure
+from .timeline import binned, regime_phrases
 
 RATE, WIDTH, BANNER = 15, 1280, 44
+UNSEEN = -1
 
 
 def write_overlay(result: xr.DataTree, file: MeetingFile, tracks: Tracks, path: Path) -> None:
@@ -60,11 +61,9 @@ def _pictures(result: xr.DataTree, file: MeetingFile, tracks: Tracks) -> Iterato
                     found = np.column_stack([near["centre"], near["size"]])
                     faces[:, people.index(name)] = found * zooms[place] + [*corners[place], 0]
 
-    regimes, phrases = result["marginals"]["regime_probability"].to_numpy(), regime_phrases(result)
-    gaze, speaking = (
-        result["marginals"]["gaze"].to_numpy().argmax(axis=2),
-        result["observed_data"]["speaking"].to_numpy() == 1,
-    )
+    bins, phrases = binned(result, most_bins=len(starts)), regime_phrases(result)
+    regimes, speaking, places = bins.regime, bins.speaking == 1, places_of(result)
+    gaze = np.where(np.isnan(bins.gaze[..., 0]), UNSEEN, bins.targets)
     height = BANNER + tile[1] * math.ceil(len(cameras) / columns)
     for index, step in enumerate(tqdm(steps, "Overlay", leave=False, disable=None)):
         picture = np.zeros((height, WIDTH, 3), np.uint8)
@@ -72,28 +71,30 @@ def _pictures(result: xr.DataTree, file: MeetingFile, tracks: Tracks) -> Iterato
             picture[y : y + size[1], x : x + size[0]] = cv2.resize(
                 next(stream).image, (size[0], size[1]), interpolation=cv2.INTER_AREA
             )
-        _draw_people(picture, people, faces[index], gaze[step], speaking[step])
-        _paste(picture, _lettering(phrases[regimes[step].argmax()], 16), 8, 6)
-        caption = f"p = {regimes[step].max():.2f}   {clock(math.floor(times[index]))}"
+        _draw_people(picture, people, places, faces[index], gaze[step], speaking[step])
+        covered = np.isfinite(regimes[step]).all()
+        _paste(picture, _lettering(phrases[regimes[step].argmax()] if covered else "not seen", 16), 8, 6)
+        caption = f"p = {regimes[step].max():.2f}   " * int(covered) + clock(math.floor(times[index]))
         cv2.putText(picture, caption, (WIDTH - 270, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,) * 3, 1, cv2.LINE_AA)
         yield picture
 
 
 def _draw_people(
-    picture: np.ndarray, people: list[str], faces: np.ndarray, gaze: np.ndarray, speaking: np.ndarray
+    picture: np.ndarray, people: list[str], places: list[str], faces: np.ndarray, gaze: np.ndarray, speaking: np.ndarray
 ) -> None:
     for viewer, (face, target) in enumerate(zip(faces, gaze, strict=True)):
-        if np.isnan(face).any():
+        if np.isnan(face).any() or target == UNSEEN:
             continue
         shade, radius = [round(255 * part) for part in to_rgb(colour(viewer))], 0.65 * face[2]
         cv2.circle(picture, _pixel(face[:2]), round(radius), shade, 8 if speaking[viewer] else 2, cv2.LINE_AA)
-        if (length := np.linalg.norm(faces[target, :2] - face[:2])) > 0:
+        if target < len(people) and (length := np.linalg.norm(faces[target, :2] - face[:2])) > 0:
             along = (faces[target, :2] - face[:2]) / length
             aside = (0.1 + 0.6 * viewer / len(people)) * radius * np.array([along[1], -along[0]])
             tail, head = face[:2] + radius * along + aside, faces[target, :2] - 0.7 * faces[target, 2] * along + aside
             tip = min(20 / max(float(np.linalg.norm(head - tail)), 1), 0.5)
             cv2.arrowedLine(picture, _pixel(tail), _pixel(head), shade, 4, cv2.LINE_AA, tipLength=tip)
-        label = _lettering(f"{people[viewer]} \N{RIGHTWARDS ARROW} {target_names(people, viewer)[target]}", 12)
+        looked_at = [*target_names(people, viewer), *places][target]
+        label = _lettering(f"{people[viewer]} \N{RIGHTWARDS ARROW} {looked_at}", 12)
         _paste(picture, label, round(face[0] - label.shape[1] / 2), round(face[1] + radius - label.shape[0] / 2))
 
 

@@ -1,4 +1,4 @@
-"""The geometry of the table diagrams and the yaw histograms, for Plotly and Matplotlib alike."""
+"""The geometry of the table diagrams and the yaw histograms."""
 
 from itertools import permutations
 from typing import NamedTuple

@@ -1,22 +1,26 @@
-"""What the timeline and the seating diagram show, for Plotly and Matplotlib alike."""
+"""What the timeline and the seating diagram show, in the page's viewer and in the figures alike."""
 
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
-from ...conversation.frames import people_of, regime_holders, target_names
-from ..page import colour
+from ....features.errors import InputError
+from ...conversation.frames import gaze_probabilities, people_of, places_of, regime_holders, target_names
+from ...conversation.results import coverage
+from ..paper import colour
 
 # A long or finely stepped meeting is drawn in wider bins, which bounds the size of the page.
-MAX_CELLS = 800_000
-GREY, INK = "#8a949e", "#1d2329"
-KIND_COLOURS = {"convergence": "#332288", "dyad": "#CC6677", "divergence": GREY}
+MAX_CELLS = 2_000_000
+AWAY_COLOUR = "#56616b"
 
 
 class Binned(NamedTuple):
-    """Probabilities in bins of time. `speaking` is a share of the bin, NaN where it is unknown."""
+    """Probabilities in bins of time, NaN where nothing was seen. `speaking` is a share of the bin.
+
+    The targets of gaze are the people and then the places. A viewer's own index is away.
+    """
 
     start_s: float
     bin_s: float
@@ -28,20 +32,26 @@ class Binned(NamedTuple):
     def end_s(self) -> float:
         return self.start_s + len(self.regime) * self.bin_s
 
+    @property
+    def targets(self) -> Int[np.ndarray, "bin person"]:
+        """As in frames.csv: the most probable person or away, and then which kind of away."""
+        people, targets = self.gaze.shape[1:]
+        away = np.eye(people, targets, dtype=bool) | (np.arange(targets) >= people)
+        at_person, elsewhere = self.gaze * ~away, self.gaze * away
+        return np.where(at_person.max(2) > elsewhere.sum(2), at_person.argmax(2), elsewhere.argmax(2))
 
-class Band(NamedTuple):
-    """Rows from `row` downward, whose colour is as strong as their value."""
 
-    name: str
-    row: int
+class Row(NamedTuple):
+    """Its colour is as strong as its values."""
+
+    label: str
     colour: str
-    values: Float[np.ndarray, "row bin"]
+    values: Float[np.ndarray, " bin"]
 
 
-class Timeline(NamedTuple):
-    bands: list[Band]
-    headings: dict[int, str]
-    labels: dict[int, str]
+class Block(NamedTuple):
+    heading: str
+    rows: list[Row]
 
 
 def binned(
@@ -50,58 +60,56 @@ def binned(
     time_s, step_s = result["marginals"]["time"].to_numpy(), result.attrs["step_s"]
     steps = np.flatnonzero((time_s + step_s > start_s) & (time_s <= end_s))
     if not steps.size:
-        raise ValueError(f"The meeting runs from {time_s[0]:g} to {time_s[-1] + step_s:g} s, not at {start_s:g} s.")
-    count = len(people_of(result))
-    width = -(-len(steps) // (most_bins or MAX_CELLS // (count**2 + 4 * count + 1)))
+        raise InputError(f"The meeting runs from {time_s[0]:g} to {time_s[-1] + step_s:g} s, not at {start_s:g} s.")
+    gaze, known = gaze_probabilities(result), coverage(result)
+    width = -(-len(steps) // (most_bins or MAX_CELLS // (gaze.shape[1] * (gaze.shape[2] + 5))))
     firsts = np.arange(0, len(steps), width)
 
-    def mean(values: xr.DataArray | xr.DataTree) -> np.ndarray:
-        array = np.asarray(values, float)[steps]
-        known = np.add.reduceat(np.isfinite(array).astype(float), firsts)
-        return np.add.reduceat(np.nan_to_num(array), firsts) / np.where(known > 0, known, np.nan)
+    def mean(values: np.ndarray) -> np.ndarray:
+        count = np.add.reduceat(np.isfinite(values[steps]).astype(float), firsts)
+        return np.add.reduceat(np.nan_to_num(values[steps]), firsts) / np.where(count > 0, count, np.nan)
 
-    series = result["marginals"]["regime_probability"], result["marginals"]["gaze"], result["observed_data"]["speaking"]
-    return Binned(float(time_s[steps[0]]), width * step_s, *map(mean, series))
+    return Binned(
+        float(time_s[steps[0]]),
+        width * step_s,
+        mean(np.where(known["covered"].to_numpy()[:, None], result["marginals"]["regime_probability"], np.nan)),
+        mean(np.where(known["seen"].to_numpy()[..., None], gaze, np.nan)),
+        mean(np.asarray(result["observed_data"]["speaking"], float)),
+    )
 
 
-def timeline(result: xr.DataTree, bins: Binned) -> Timeline:
-    """As in the paper's Fig. 9, a convergence is a band at its centre, and a dyad is a band at each of its members."""
-    people, holders = people_of(result), regime_holders(result)
-    count, chart = len(people), Timeline([], {}, {})
+def timeline(result: xr.DataTree, bins: Binned) -> list[Block]:
+    """After the paper's Fig. 9. A row has one meaning, so that none depends on telling colours apart."""
+    people, holders, places = people_of(result), regime_holders(result), places_of(result)
 
-    def block(heading: str, names: list[str]) -> int:
-        first = max(chart.labels, default=-2) + 3
-        chart.headings[first - 1] = heading
-        chart.labels.update(enumerate(names, start=first))
-        return first
+    def by_person(values: np.ndarray) -> list[Row]:
+        return [Row(name, colour(person), values[:, person]) for person, name in enumerate(people)]
 
-    row = block("Regime", [*people, "divergence"])
-    for size, kind in [(1, "convergence"), (2, "dyad")]:
-        members = np.array([[len(group) == size and person in group for group in holders] for person in range(count)])
-        chart.bands.append(Band(kind, row, KIND_COLOURS[kind], members @ bins.regime.T))
-    chart.bands.append(Band("divergence", row + count, GREY, bins.regime.T[-1:]))
-    row = block("Speech", people)
-    chart.bands.extend(Band("speech", row + p, colour(p), np.nan_to_num(bins.speaking.T[[p]])) for p in range(count))
-    if np.isnan(bins.speaking).any():
-        chart.bands.append(Band("unknown", row, GREY, 0.25 * np.isnan(bins.speaking.T)))
+    def regimes(size: int) -> np.ndarray:
+        return bins.regime @ [[len(group) == size and one in group for one in range(len(people))] for group in holders]
+
+    nobody = Row("nobody", AWAY_COLOUR, bins.regime[:, holders.index(())])
+    blocks = [Block("Speaks", by_person(bins.speaking))]
+    if len(people) > 2:
+        blocks += [Block("Addresses the group (convergence)", by_person(regimes(1)))]
+        blocks += [Block("Talks with one other (dyad)", by_person(regimes(2)))]
+        blocks += [Block("Nobody holds the floor (divergence)", [nobody._replace(label="")])]
+    else:
+        blocks += [Block("Holds the floor", [*by_person(regimes(1)), nobody])]
     for viewer, name in enumerate(people):
-        order = [*(target for target in range(count) if target != viewer), viewer]
-        row = block(f"{name} looks at", [target_names(people, viewer)[target] for target in order])
-        for offset, target in enumerate(order):
-            chart.bands.append(Band("gaze", row + offset, target_colour(viewer, target), bins.gaze.T[[target], viewer]))
-    return chart
+        names = [*target_names(people, viewer), *places]
+        order = [*(target for target in range(len(names)) if target != viewer), viewer]
+        rows = [Row(names[to], target_colour(viewer, to, len(people)), bins.gaze[:, viewer, to]) for to in order]
+        blocks.append(Block(f"{name} looks at", rows))
+    return blocks
 
 
-def target_colour(viewer: int, target: int) -> str:
-    return GREY if target == viewer else colour(target)
+def target_colour(viewer: int, target: int, people: int) -> str:
+    return AWAY_COLOUR if target == viewer or target >= people else colour(target)
 
 
 def regime_phrases(result: xr.DataTree) -> list[str]:
     people = people_of(result)
-    forms = ["divergence", "convergence on {}", "dyad of {} and {}"]
+    one = "{} addresses the group" if len(people) > 2 else "{} holds the floor"
+    forms = ["nobody holds the floor", one, "{} and {} talk to each other"]
     return [forms[len(group)].format(*(people[person] for person in group)) for group in regime_holders(result)]
-
-
-def clock(time_s: float) -> str:
-    minutes, seconds = divmod(round(time_s), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
