@@ -226,7 +226,9 @@ def read_meeting_file(path: str | Path) -> MeetingFile:
     except (yaml.YAMLError, RecursionError) as error:
         line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         problem = getattr(error, "problem", None) or "it is not UTF-8 text or is nested too deeply"
-        raise InputError(f"{path}{line} is not valid YAML: {problem}.") from None
+        pasted = "\N{NO-BREAK SPACE}".encode() in path.read_bytes()
+        hint = " It holds a no-break space, which YAML does not take for a space." * pasted
+        raise InputError(f"{path}{line} is not valid YAML: {problem}.{hint}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} is not a meeting file. It should have lines such as `people: [A, B, C]`.")
     try:

@@ -74,7 +74,8 @@ def _continuous(path: Path, person: str, cue: str, angles: np.ndarray) -> np.nda
     centre = np.angle(np.exp(1j * np.radians(seen)).sum(), deg=True)
     if np.ptp(seen) == 0:
         name = cue.removesuffix("_deg").replace("_", " ")
-        log.warning("%s: %s's %s never changes, so it is taken as a failed track.", path.name, person, name)
+        fate = "taken as a failed track" if cue == "yaw_deg" else "left out"
+        log.warning("%s: %s's %s never changes, so it is %s.", path.name, person, name, fate)
     elif cue != "yaw_deg" and abs(centre) > 60:
         log.warning("%s: %s's %s is near %.0f, not near 0, so it is left out.", path.name, person, cue, centre)
     else:

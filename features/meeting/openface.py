@@ -41,6 +41,8 @@ def read_openface(path: Path, meeting: MeetingFile, owner: str | None) -> pd.Dat
     if owner is None and "face_id" not in table:
         raise InputError(f"{path} is one person's OpenFace file. Write `heads: {{person: file, ...}}`.")
     table = table.loc[found]
+    if "face_id" in table:
+        table = table.assign(face_id=table["face_id"].str.replace(r"[.,]0+$", "", regex=True))
     table = table.assign(**_cues(table))
     if table.empty:
         return table.assign(person=owner or "")
