@@ -27,11 +27,12 @@ class Custody:
     def guard(self, inputs: Iterable[Path]) -> None:
         """Add inputs, and refuse any that the run might replace or delete."""
         self.inputs += inputs
-        matches = [path.relative_to(self.folder) for pattern in self.writes for path in self.folder.glob(pattern)]
+        patterns = [name for name in self.writes if "*" in name]
+        matches = [path.relative_to(self.folder) for pattern in patterns for path in self.folder.glob(pattern)]
         scratch = [
             path.relative_to(self.folder) for name in (STAGING, CHECKPOINTS) for path in (self.folder / name).rglob("*")
         ]
-        self._refuse_inputs([RECORD, *self.owned, *matches, *scratch])
+        self._refuse_inputs([RECORD, *self.writes, *self.owned, *matches, *scratch])
 
     def check(self, names: Iterable[str] | None = None) -> None:
         """Refuse to write `names`, by default those that are known beforehand, or to delete the earlier results."""

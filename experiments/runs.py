@@ -14,6 +14,7 @@ import json
 import os
 import platform
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -98,7 +99,7 @@ def open_run(
             shutil.rmtree(stale, ignore_errors=True)
         staging.mkdir()
         record = {"format": FORMAT_VERSION, "command": command, "config": config, "versions": _versions()}
-        record |= {"overrides": list(OVERRIDES.get()), "inputs": read, "later_inputs": {}}
+        record |= {"overrides": list(OVERRIDES.get()), "inputs": read, "later_inputs": {}, "started": time.time()}
         unfinished = record | {"status": "running", "files": sorted(custody.owned), "owned": custody.owned}
 
         def reads(more: Iterable[str | Path]) -> None:

@@ -4,9 +4,9 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import batched, islice
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
@@ -43,26 +43,35 @@ def read_table(
     path = Path(path)
     with _opened(path) as file:
         header = _find_header(file, required)
-        if missing := [name for name in required if name not in header.names]:
+        places: dict[str, list[int]] = {}
+        for position, name in enumerate(header.names):
+            places.setdefault(name, []).append(position)
+        if missing := [name for name in required if name not in places]:
             found = _listed([name for name in header.names if name]) or "none"
             raise InputError(f"{path} has no column named {_listed(missing)}. Its columns are: {found}.")
         asked: dict[str, Kind] = {**required, **(optional or {})}
-        kinds: dict[str, Kind] = {name: kind for name, kind in asked.items() if name in header.names}
-        if repeated := [name for name in kinds if header.names.count(name) > 1]:
-            raise InputError(f"{path} has more than one column named {_listed(repeated)}.")
         # Numbers come first, so that a batch of them converts in one call.
-        numeric: dict[str, Kind] = {name: kind for name, kind in kinds.items() if kind != "text"}
-        text = [name for name, kind in kinds.items() if kind == "text"]
+        numeric: dict[str, Kind] = {name: kind for name, kind in asked.items() if name in places and kind != "text"}
+        text = [name for name, kind in asked.items() if name in places and kind == "text"]
+        wanted = {name: places[name] for name in [*numeric, *text]}
         lines: list[int] = []
         numbers = [np.empty((0, len(numeric)))]
         words: list[list[str]] = []
-        for batch in batched(_rows(path, file, header, [*numeric, *text]), ROWS_PER_BATCH, strict=False):
+        pending: list[str] = []
+        # What a tracker wrote is read by NumPy, up to the first batch that needs more care.
+        while not text and (pending := list(islice(file, ROWS_PER_BATCH))):
+            if (block := _plain_numbers(pending, header, list(wanted.values()))) is None:
+                break
+            numbers.append(block)
+            lines += range(header.line + len(lines) + 1, header.line + len(lines) + 1 + len(block))
+        rest = _rows(path, chain(pending, file), header._replace(line=header.line + len(lines)), wanted)
+        for batch in batched(rest, ROWS_PER_BATCH, strict=False):
             batch_lines, rows = zip(*batch, strict=True)
             lines += batch_lines
             cells = [row[: len(numeric)] for row in rows]
             numbers.append(_numbers(path, cells, batch_lines, numeric, header))
             words += [row[len(numeric) :] for row in rows]
-    index = pd.Index(lines, name="line", dtype=int)
+    index = pd.Index(np.array(lines, int), name="line")
     table = pd.DataFrame(np.concatenate(numbers), index=index, columns=list(numeric), copy=False)
     for position, name in enumerate(text):
         table[name] = pd.Series([row[position].strip() for row in words], index=index, dtype=str)
@@ -135,8 +144,25 @@ def _find_header(file: TextIO, expected: Collection[str]) -> Header:
     return best
 
 
-def _rows(path: Path, file: TextIO, header: Header, wanted: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    positions = [header.names.index(name) for name in wanted]
+def _plain_numbers(lines: list[str], header: Header, places: Sequence[list[int]]) -> np.ndarray | None:
+    """The wanted cells, if every line is whole and unquoted, and every such cell a number as Python writes it."""
+    gaps = len(header.names) - 1
+    if not gaps or any(len(found) > 1 for found in places):
+        return None
+    if any(line.count(header.separator) != gaps or '"' in line for line in lines):
+        return None
+    try:
+        columns = [found[0] for found in places]
+        return np.loadtxt(lines, delimiter=header.separator, comments=None, usecols=columns, ndmin=2)
+    except ValueError:
+        return None
+
+
+def _rows(
+    path: Path, file: Iterable[str], header: Header, wanted: Mapping[str, list[int]]
+) -> Iterator[tuple[int, list[str]]]:
+    positions = [found[0] for found in wanted.values()]
+    repeated = {name: found for name, found in wanted.items() if len(found) > 1}
     width = len(header.names)
     reader = csv.reader(file, delimiter=header.separator, skipinitialspace=True)
     for row in reader:
@@ -149,7 +175,14 @@ def _rows(path: Path, file: TextIO, header: Header, wanted: Sequence[str]) -> It
                 f"Put quotes round a cell that holds {header.separator!r}."
             )
         row += [""] * (width - len(row))
+        for name, found in repeated.items():  # py-feat writes `frame` as the index and again as a column
+            if not _agree([row[position].strip() for position in found]):
+                raise InputError(f"{path} has more than one column named {name}, and they differ in line {line}.")
         yield line, [row[position] for position in positions]
+
+
+def _agree(cells: Sequence[str]) -> bool:
+    return len({cell.removesuffix(".0") for cell in cells}) == 1
 
 
 def _numbers(
@@ -165,6 +198,8 @@ def _numbers(
 def _column(
     path: Path, name: str, kind: Kind, cells: Sequence[str], lines: Sequence[int], header: Header
 ) -> list[float]:
+    with suppress(ValueError):
+        return [float(cell or "nan") for cell in cells]
     parse = parse_time if kind == "time" else parse_number
     joined = "".join(cells)
     has_points, has_commas = "." in joined, "," in joined

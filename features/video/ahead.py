@@ -3,7 +3,9 @@
 import contextlib
 import queue
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+
+from threadpoolctl import threadpool_limits
 
 
 def read_ahead[Item](items: Generator[Item], depth: int) -> Generator[Item]:
@@ -35,3 +37,17 @@ def read_ahead[Item](items: Generator[Item], depth: int) -> Generator[Item]:
             while True:
                 ready.get_nowait()
         thread.join(timeout=5)
+
+
+@contextlib.contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keep OpenCV and BLAS on the caller's thread. On work this small, their threads only wait for the decoder's."""
+    import cv2
+
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)

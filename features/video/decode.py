@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Generator, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ from .settings import MAX_DURATION_S, MAX_PIXELS
 _SEEK_BEYOND_S = 4.0  # nearer than this, decoding on is cheaper than going back to a key frame
 _SAME_TIME_S = 1e-4
 _READ_AHEAD = 6
+# FFmpeg would play a text file as a terminal, and a playlist as the recordings that it names.
+_TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
+_PLAYLIST_FORMATS = frozenset({"hls", "dash", "concat"})
 
 
 class Frame(NamedTuple):
@@ -44,6 +48,16 @@ def probe(path: str | Path) -> VideoInfo:
     with _Reader(Path(path), colour=False) as reader:
         height, width = reader.picture(next(reader.timed())[1]).shape
         return VideoInfo(width, height, reader.duration_s, reader.rate)
+
+
+def holds_video(path: Path) -> bool:
+    """Whether FFmpeg finds a moving picture in the file: not sound alone, a photograph, or a playlist."""
+    try:
+        with open_media(path) as container:
+            packets = (packet for packet in container.demux(_picture_stream(path, container)) if packet.size)
+            return container.format.name not in _PLAYLIST_FORMATS and len(list(islice(packets, 2))) == 2
+    except InputError, FFmpegError:
+        return False
 
 
 def frames(path: str | Path, *, colour: bool = False) -> Generator[Frame]:
@@ -91,7 +105,7 @@ class _Reader:
         # Where timestamps may restart or be absent, only decoding from the start gives the same times again.
         self.seekable = not self.container.format.flags & (Flags.ts_discont | Flags.no_timestamps).value
         try:
-            self.stream = self._picture_stream()
+            self.stream = _picture_stream(path, self.container)
             self.start_s = (self.container.start_time or 0) / av.time_base
             self.rate = float(self.stream.guessed_rate or self.stream.average_rate or 0)
             self.duration_s = self._declared_duration_s()
@@ -101,7 +115,10 @@ class _Reader:
             raise
         self.stream.cctx.thread_type = "AUTO"
         self.reformatter = VideoReformatter()
-        self.layout: tuple[tuple[int, int], np.ndarray] | None = None
+        self.size: tuple[int, int] | None = None  # that of the first picture, which all others are fitted into
+        self.stored_as: object = None
+        self.layout = (0, 0), np.eye(2)
+        self.first_aspect = self.aspect = 0.0  # the shape of a pixel, as the codec announces it
 
     def __enter__(self) -> "_Reader":
         return self
@@ -109,17 +126,10 @@ class _Reader:
     def __exit__(self, *_: object) -> None:
         self.container.close()
 
-    def _picture_stream(self) -> av.VideoStream:
-        streams = [s for s in self.container.streams.video if not s.disposition & Disposition.attached_pic]
-        if not streams or self.container.format.name == "tty":  # FFmpeg would play a text file as a terminal
-            raise InputError(f"{self.path} has no video track.")
-        try:
-            _ = streams[0].cctx.width
-        except ValueError, AttributeError:
-            raise InputError(f"{self.path} uses a video codec that FFmpeg cannot decode.") from None
-        return streams[0]
-
     def _declared_duration_s(self) -> float:
+        if self.container.format.name == "avi" and self.stream.frames and self.stream.time_base:
+            # FFmpeg shortens the duration of an AVI that is smaller than its header says, but not its count of frames.
+            return self.stream.frames * float(self.stream.time_base)
         if self.stream.duration and self.stream.time_base:
             return ((self.stream.start_time or 0) + self.stream.duration) * float(self.stream.time_base) - self.start_s
         duration_s = (self.container.duration or 0) / av.time_base
@@ -152,6 +162,9 @@ class _Reader:
         tick_s = float(self.stream.time_base or 0)
         last_s, step_s, shift_s = None, 1 / (self.rate or 25), -self.start_s
         for frame in self._decoded():
+            if frame.key_frame or not self.aspect:  # between key frames, the codec may have read on to a later change
+                self.aspect = float(self.stream.cctx.sample_aspect_ratio or 1)
+                self.first_aspect = self.first_aspect or self.aspect
             stamp = frame.best_effort_timestamp
             following_s = 0.0 if last_s is None else last_s + step_s
             time_s = following_s if stamp is None else stamp * tick_s + shift_s
@@ -161,7 +174,7 @@ class _Reader:
             if last_s is None or time_s > last_s:
                 last_s = time_s
                 yield time_s, frame
-        if last_s is None and self.layout is None:
+        if last_s is None and self.size is None:
             raise InputError(f"{self.path} has no frame that can be decoded; the file may be damaged.")
 
     def seek(self, time_s: float) -> tuple[_Timed, Iterator[_Timed]]:
@@ -176,7 +189,9 @@ class _Reader:
 
     def _layout(self, frame: av.VideoFrame) -> tuple[tuple[int, int], np.ndarray]:
         """The size with square pixels, and the display matrix that turns the picture upright."""
-        aspect = float(self.stream.sample_aspect_ratio or 1)
+        # The container's word on the pixels' shape holds until the codec announces a change.
+        changed = self.aspect != self.first_aspect
+        aspect = self.aspect if changed else float(self.stream.sample_aspect_ratio or 1)
         width = max(round(frame.width * aspect), 1)
         self._check_limits(width * frame.height, 0)
         tag = frame.side_data.get("DISPLAYMATRIX")
@@ -184,7 +199,9 @@ class _Reader:
         return (width, frame.height), matrix[:2, :2].astype(float)
 
     def picture(self, frame: av.VideoFrame) -> np.ndarray:
-        size, ((a, b), (c, d)) = self.layout = self.layout or self._layout(frame)
+        if (stored_as := (frame.width, frame.height, self.aspect)) != self.stored_as:
+            self.stored_as, self.layout = stored_as, self._layout(frame)
+        size, ((a, b), (c, d)) = self.layout
         if not self.colour and _starts_with_luma_bytes(frame.format):
             plane = frame.planes[0]
             rows = np.frombuffer(plane, np.uint8, plane.line_size * frame.height)
@@ -199,7 +216,30 @@ class _Reader:
             image, a, d = cv2.transpose(image), c, b
         if a < 0 or d < 0:
             image = cv2.flip(image, -1 if a < 0 and d < 0 else int(a < 0))
-        return image
+        self.size = self.size or (image.shape[1], image.shape[0])
+        return image if image.shape[1::-1] == self.size else _fitted(image, *self.size)
+
+
+def _fitted(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The picture in the middle of a frame of another size, with its proportions kept and black bars round it."""
+    zoom = min(width / image.shape[1], height / image.shape[0])
+    across, down = max(round(zoom * image.shape[1]), 1), max(round(zoom * image.shape[0]), 1)
+    image = cv2.resize(image, (across, down), interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+    left, top = (width - across) // 2, (height - down) // 2
+    return cv2.copyMakeBorder(image, top, height - down - top, left, width - across - left, cv2.BORDER_CONSTANT)
+
+
+def _picture_stream(path: Path, container: InputContainer) -> av.VideoStream:
+    """The first stream that the container marks as the default, or else its first."""
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams or container.format.name in _TEXT_FORMATS:
+        raise InputError(f"{path} has no video track.")
+    stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
+    try:
+        _ = stream.cctx.width
+    except ValueError, AttributeError:
+        raise InputError(f"{path} uses a video codec that FFmpeg cannot decode.") from None
+    return stream
 
 
 def _starts_with_luma_bytes(form: av.VideoFormat) -> bool:

@@ -14,6 +14,8 @@ class Following(pydantic.BaseModel, frozen=True, extra="forbid"):
     Attributes:
         face: Whom to follow when several people are in view, counted from the left from 1. None takes the
             person who is seen most and largest.
+        people: How many people the video shows, if that is known. `face` then counts among that many, and shares
+            the work with head tracking of the same video.
         smallest_face: The width of the smallest face to look for, as a share of the picture's shorter side.
         min_score: The score of dlib's detector below which a followed face counts as hidden.
         drop_covered: Give no landmarks while something, such as a hand, hides part of the face.
@@ -21,6 +23,7 @@ class Following(pydantic.BaseModel, frozen=True, extra="forbid"):
     """
 
     face: int | None = Field(default=None, ge=1, le=MAX_FACES)
+    people: int | None = Field(default=None, ge=1, le=MAX_FACES)
     smallest_face: float = Field(default=0.06, ge=0.015, le=0.5)
     min_score: float = Field(default=-0.2, ge=-1.0, le=3.0)
     drop_covered: bool = True

@@ -50,14 +50,14 @@ class Place(NamedTuple):
 class Sighting(NamedTuple):
     """A face as read in one frame.
 
-    `chip` is an upright picture of it, and `readings` are landmarks in that picture. `look` is a thumbnail of unit
+    `chip` is an upright picture of it, and `reading` is the landmarks in that picture. `look` is a thumbnail of unit
     length, so that the product of two looks is their correlation.
     """
 
     points: np.ndarray
     place: Place
     chip: np.ndarray
-    readings: list[np.ndarray]
+    reading: np.ndarray
     look: np.ndarray
 
 
@@ -109,14 +109,10 @@ def scan(image: np.ndarray, smallest: float, roll: float = 0.0, around: Place | 
 
 
 class FaceReader:
-    """Reads landmarks on an upright chip of the face, and checks them.
+    """Reads landmarks on an upright chip of the face, and checks them."""
 
-    With `both_ways`, each reading is averaged with that of the mirror image. That costs twice as much, and
-    removes dlib's slight bias to one side.
-    """
-
-    def __init__(self, predictor: str | None, both_ways: bool) -> None:
-        self.predictor, self.both_ways = load_predictor(predictor), both_ways
+    def __init__(self, predictor: str | None) -> None:
+        self.predictor = load_predictor(predictor)
 
     def read(self, image: np.ndarray, place: Place) -> Sighting:
         """Read the landmarks near a place, moving the box after the face until it fits."""
@@ -134,7 +130,7 @@ class FaceReader:
         score = max(_detector().run(view, 0, -1.0)[1], default=-1.0)
         if score < 0.6:  # the detector is not symmetric, and a doubtful face should fare the same turned either way
             score = max([score, *_detector().run(cv2.flip(view, 1), 0, -1.0)[1]])
-        plain, mirrored = sighting.readings if self.both_ways else (*sighting.readings, self._mirrored(sighting.chip))
+        plain, mirrored = sighting.reading, self._mirrored(sighting.chip)
         return Check(score, math.sqrt(np.square(plain - mirrored)[17:].sum() / 51) / _CHIP_FACE)  # jaws are vague
 
     def _read_once(self, image: np.ndarray, place: Place) -> Sighting:
@@ -146,15 +142,14 @@ class FaceReader:
         # It compares their differences with fixed thresholds, which a dim face never reaches.
         gain = min(max(32 / max(spread, 1e-3), 1.0), 12.0)
         chip = cv2.addWeighted(chip, gain, chip, 0, (128 - gain * mean) * min(gain - 1, 1.0))
-        readings = [self._predict(chip), *([self._mirrored(chip)] if self.both_ways else [])]
-        local = np.mean(readings, axis=0)
+        local = self._predict(chip)
         points = local @ window[:, :2].T + window[:, 2]
         fitted = place_of(points)
         aligned = cut_out(chip, place_of(local).window(80, 80), 80, 80)
         small = cv2.resize(aligned, (20, 20), interpolation=cv2.INTER_AREA).astype(np.float32)
         look = (small - cv2.GaussianBlur(small, (0, 0), 3.3)).ravel()
         look /= np.linalg.norm(look) + 1e-3
-        return Sighting(points, place if place.is_within(_HELD_BOX, fitted) else fitted, chip, readings, look)
+        return Sighting(points, place if place.is_within(_HELD_BOX, fitted) else fitted, chip, local, look)
 
     def _predict(self, chip: np.ndarray) -> np.ndarray:
         """dlib rounds landmarks to whole pixels, so it is given the chip at twice the size."""

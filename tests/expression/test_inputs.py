@@ -4,6 +4,7 @@ import xarray as xr
 from landmark_tables import openface, save
 
 from shigusa.experiments.landmarks import extract_landmarks
+from shigusa.experiments.runs import open_run
 from shigusa.features.errors import InputError
 from shigusa.features.expression.extract import extract_windows
 from shigusa.features.expression.recordings import find_recordings
@@ -24,9 +25,11 @@ def manifest(corpus, text):
 
 
 def test_folders_name_people_and_strays_are_passed_over(corpus):
-    for stray in (".DS_Store", "01/._take.csv", "notes.txt", "01/scores.csv", "old/run.json", "old/exemplars.mp4"):
-        (corpus / stray).parent.mkdir(exist_ok=True)
+    for stray in (".DS_Store", "01/._take.csv", "notes.txt", "01/scores.csv", "01/run.json"):
         (corpus / stray).write_text("age,score\n1,2\n")
+    for folder in ("old", "山田"):  # a run hides its own files, and not a person's
+        with open_run(corpus / folder, "expressions", {}) as run:
+            (run.files / "exemplars.mp4").write_text("?")
     (corpus / "01/again").symlink_to(corpus)
     windows = extract_windows(corpus)
     assert windows.recording_person.values.tolist() == ["01", "01", "NA", "山田"]
@@ -71,12 +74,24 @@ def test_manifest_cuts_parts_and_keeps_groups(corpus):
         ("file,person\nNA.csv,\n", "line 2: person is empty"),
         ("file,person,start,end\nNA.csv,a,2,1\n", "line 2: start must be"),
         ("file,person,start,end\nNA.csv,a,0,2\nNA.csv,a,1,3\n", "lines 2 and 3"),
+        ("file,person,face_number\na.mp4,a,1\na.mp4,b,\n", "lines 2 and 3"),
+        ("file,person,face_number\na.mp4,a,0\n", "line 2: face_number counts"),
         ("file,person,start\nNA.csv,a,6:19:00\n", "nothing for the part that starts at 22740 s"),
     ],
 )
 def test_bad_manifests(corpus, text, message):
     with pytest.raises(InputError, match=message):
         extract_windows(manifest(corpus, text))
+
+
+def test_labels_that_differ_only_in_spelling_are_one(corpus, caplog):
+    rows = ["NA.csv,p1,Control,F", "01/take.csv,P1,control,f", "山田/take.CSV,p1,control,\uff26", "a.mp4,p2,trained,"]
+    found = find_recordings(manifest(corpus, "\n".join(["file,person,group,Sex", *rows])))
+    assert [(r.person, r.group, *r.variables) for r in found] == [
+        *[("p1", "control", ("sex", "F"))] * 3,
+        ("p2", "trained", ("sex", "")),
+    ]
+    assert "Control is read as control" in caplog.text
 
 
 def test_empty_folder_and_motionless_face(tmp_path):
@@ -112,6 +127,6 @@ def test_landmarks_output_gives_the_same_windows(corpus, tmp_path, shards, liste
 
 def test_real_corpus_is_nearly_all_clean(shared):
     windows = extract_windows(shared / "data/ravdess")
-    assert windows.sizes["window"] + windows.left_out.sum() == 1996
+    assert windows.sizes["window"] + windows.left_out.sum() == 1986
     assert windows.sizes["window"] > 1900
     assert len(np.unique(windows.person)) == 12

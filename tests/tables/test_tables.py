@@ -51,6 +51,14 @@ def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, content, message)
         read_table(written(tmp_path, content), COLUMNS)
 
 
+@pytest.mark.parametrize("odd", ["5,6", "5,", '"5",6', "0:05,6", "5,6,", ""])
+def test_a_long_table_of_numbers_keeps_its_values_and_lines_round_an_odd_row(tmp_path, odd):
+    rows = [f"{n}, {n / 8}" for n in range(9000)]
+    table = read_table(written(tmp_path, "\n".join(["title", "t,y", *rows, odd, "7,8"])), {"y": "number", "t": "time"})
+    np.testing.assert_array_equal(table.loc[:9002], np.arange(9000)[:, None] / [8, 1])
+    assert table.loc[9003:, "t"].to_dict() == ({9003: 5, 9004: 7} if odd else {9004: 7})
+
+
 def test_empty_cells_are_reported_by_line(tmp_path):
     path = written(tmp_path, FORMS["title, blank rows"])
     table = read_table(path, COLUMNS)

@@ -1,4 +1,5 @@
 import threading
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -65,6 +66,43 @@ def test_the_display_matrix_is_applied(tmp_path, degrees, mirrored):
     np.testing.assert_array_equal(next(frames(path)).image > 128, upright > 128)
     np.testing.assert_array_equal(next(frames(path, colour=True)).image[..., 1] > 128, upright > 128)
     assert probe(path)[:2] == upright.shape[::-1]
+
+
+def test_a_picture_that_changes_shape_keeps_its_proportions(tmp_path):
+    def square(height, width, side):
+        return np.pad(
+            np.full((side[0], side[1]), 255, np.uint8), [((height - side[0]) // 2,), ((width - side[1]) // 2,)]
+        )
+
+    def squeezed(stream):
+        stream.cctx.sample_aspect_ratio = Fraction(2)
+
+    parts = [
+        (96, 128, (32, 32), None),
+        (192, 64, (64, 64), None),
+        (48, 64, (16, 16), None),
+        (96, 64, (32, 16), squeezed),
+    ]
+    files = [encode(tmp_path / f"{n}.ts", [square(*part[:3])] * 25, prepare=part[3]) for n, part in enumerate(parts)]
+    (tmp_path / "call.ts").write_bytes(b"".join(file.read_bytes() for file in files))
+    got = [frame.image > 128 for frame in frames(tmp_path / "call.ts")]
+    assert len(got) == 100 and {(i.shape, i.any(0).sum(), i.any(1).sum()) for i in got} == {((96, 128), 32, 32)}
+
+
+@pytest.mark.parametrize("default", [0, 1])
+def test_of_several_streams_the_default_one_is_read(tmp_path, default):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        streams = [container.add_stream("ffv1", 25, width=width, height=32) for width in (64, 48)]
+        streams[default].disposition = av.stream.Disposition.default.value
+        for stream in streams:
+            container.mux([*stream.encode(av.VideoFrame(stream.cctx.width, 32, "yuv420p")), *stream.encode()])
+    assert probe(tmp_path / "a.mkv").width == (64, 48)[default]
+
+
+def test_an_avi_that_was_cut_short_still_declares_its_length(tmp_path):
+    content = encode(tmp_path / "a.avi", numbered(200), codec="mjpeg", pix_fmt="yuvj420p").read_bytes()
+    (tmp_path / "a.avi").write_bytes(content[: len(content) // 2])
+    assert probe(tmp_path / "a.avi").duration_s == 8 and list(frames(tmp_path / "a.avi"))[-1].time_s < 4.5
 
 
 def test_written_video_keeps_colours_times_and_sound(tmp_path):

@@ -5,7 +5,7 @@ from clips import encode, picture, talking
 
 from shigusa.experiments.rendering.scene import Head, Light, Patch
 from shigusa.features.errors import InputError
-from shigusa.features.video import follow
+from shigusa.features.video import follower
 from shigusa.features.video.decode import frames
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
@@ -49,8 +49,8 @@ def test_following_matches_dlib_on_real_faces(shared, name):
 
 
 def test_the_picture_is_rarely_searched_while_a_face_is_held(tmp_path, monkeypatch):
-    scans, scan = [], follow.scan
-    monkeypatch.setattr(follow, "scan", lambda *args, **kwargs: scans.append(1) or scan(*args, **kwargs))
+    scans, scan = [], follower.scan
+    monkeypatch.setattr(follower, "scan", lambda *args, **kwargs: scans.append(1) or scan(*args, **kwargs))
     assert seen(video_landmarks(encode(tmp_path / "a.mp4", [*talking(), *talking()[::-1]] * 2))).all()
     assert 1 <= len(scans) <= 4
 

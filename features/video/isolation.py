@@ -1,0 +1,49 @@
+"""Work on a video in another process, where a crash of the decoder costs only that video."""
+
+import os
+import pkgutil
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+
+_IDLE_S = 30  # a worker that has loaded dlib's models is kept this long for the next video
+_idle: list[Any] = []
+_busy: set[Any] = set()
+
+
+def call_apart(function: str, path: str | Path, *arguments: object) -> Any:
+    """Call `module:function` on a video. Threads may do so at once, and each gets a process of its own."""
+    from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's, it does not run the user's script again
+
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = ProcessPoolExecutor(1, timeout=_IDLE_S, env={"OPENBLAS_NUM_THREADS": "1"})
+    _busy.add(worker)
+    try:
+        result = worker.submit(_call, Path.cwd(), function, path, *arguments).result()
+    except InputError:
+        _idle.append(worker)
+        raise
+    except BaseException as error:
+        worker.shutdown(kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            raise InputError(f"{path}: the decoder crashed on it, or ran out of memory. Re-encode it.") from None
+        raise
+    finally:
+        _busy.discard(worker)
+    _idle.append(worker)
+    return result
+
+
+def stop_calls() -> None:
+    """End the calls that other threads are waiting for."""
+    for worker in list(_busy):
+        worker.shutdown(kill_workers=True)
+
+
+def _call(folder: Path, function: str, *arguments: object) -> Any:
+    os.chdir(folder)
+    return pkgutil.resolve_name(function)(*arguments)
