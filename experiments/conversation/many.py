@@ -16,6 +16,7 @@ from ...features.errors import InputError
 from ...features.meeting.finding import Found
 from ...inference.errors import SamplerError
 from ..custody import RECORD, Custody
+from ..reports.conversation import write_report
 from ..runs import AlreadyFinishedError, describe, open_run, read_record, save_tree
 from ..tables import write_table
 from .results import coverage, table_group
@@ -39,7 +40,7 @@ def analyse_meetings(found: list[Found], settings: Settings, output: str | Path 
     if output and not (goes_on or overwrite):
         _refuse_finished(Path(output))
     inputs = [path for each in found for path in [each.path, *(each.file.files() if each.file else [])]]
-    writes = ["people.csv", "meetings.csv", "coverage.csv", "scores.csv", "report.html", INDEX]
+    writes = ["people.csv", "meetings.csv", "coverage.csv", "scores.csv", "report.html", "figures/*.svg", INDEX]
     # Under new settings, `overwrite` keeps the meetings that have them already, so that it can be resumed too.
     afresh = overwrite and goes_on and earlier["status"] == "finished"
     rows, parts = [], {}
@@ -82,6 +83,7 @@ def analyse_meetings(found: list[Found], settings: Settings, output: str | Path 
             save_tree(index, run.files / INDEX)
             for name, summary in summary_tables(result).items():
                 write_table(summary, run.files / f"{name}.csv")
+            write_report(result, run.files / "report.html")
         _tell(table)
     return result
 

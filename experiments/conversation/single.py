@@ -93,7 +93,7 @@ def _writes(file: MeetingFile, report: ConversationReport) -> list[str]:
     tables = (
         TABLES + ["scores", "calibration"] * bool(file.sources("labels")) + ["seating"] * bool(file.heads or file.video)
     )
-    others = ["conversation.eaf", "posterior.nc", "report.html"] + ["overlay.mp4"] * report.video
+    others = ["conversation.eaf", "posterior.nc", "report.html", "figures/*.svg"] + ["overlay.mp4"] * report.video
     return [f"{name}.csv" for name in tables] + others
 
 

@@ -21,9 +21,12 @@ def check_seconds(streams: dict[str, pd.DataFrame]) -> None:
     """Refuse anyone's times in any stream that run many times as far as the others, in steps too large for seconds."""
     parts = {(name, str(who)): rows for name, stream in streams.items() for who, rows in stream.groupby("person")}
     coarse = {key for key, rows in parts.items() if _coarse(rows)}
-    for name, person in sorted(coarse):
+    # One person's turns may all be long, or all short, in any unit. So the stream as a whole is judged too.
+    suspect = {name for name, stream in streams.items() if "time_s" not in stream and _coarse(stream)}
+    in_seconds = {name for name, _ in parts.keys() - coarse} - suspect
+    for name, person in sorted(key for key in parts if key in coarse or key[0] in suspect):
         rows = parts[name, person]
-        others = [other for key, other in parts.items() if key not in coarse]
+        others = [o for key, o in parts.items() if key[0] in in_seconds and (key[0] != name or key not in coarse)]
         others = others or [other for key, other in parts.items() if key[0] != name]
         if not others or (reach := max(_span(other)[1] for other in others)) <= 0:
             continue

@@ -1,7 +1,5 @@
 import importlib.util
-import io
 import shutil
-import warnings
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,15 +7,12 @@ import pandas as pd
 import pympi
 import pytest
 import xarray as xr
-from browser import DESKTOP, PHONE, open_report
-from matplotlib.text import Text
 
 from shigusa.experiments.conversation import scoring
 from shigusa.experiments.conversation.analyse import analyse_conversation, load_conversation
 from shigusa.experiments.conversation.frames import frame_table, role_probabilities
 from shigusa.experiments.demo import conversation as demo
-from shigusa.experiments.reports.conversation import ConversationReport, write_report
-from shigusa.experiments.reports.regimes import figures
+from shigusa.experiments.reports.conversation import ConversationReport
 from shigusa.features.errors import InputError
 from shigusa.features.meeting.file import read_meeting_file
 from shigusa.features.meeting.labels import read_gaze
@@ -100,7 +95,7 @@ def test_the_elan_file_is_valid_and_reads_back_as_the_frames(folder, meeting, re
     assert sum(end - start for start, end, _ in regimes) == 1000 * demo.DURATION_S
     labels = scoring.Labels(read_gaze(path, read_meeting_file(meeting)), None)
     truth = scoring.truth_on_grid(labels, read_meeting(meeting, result.attrs["step_s"]))
-    assert scoring.score(result, truth).value.tolist() == [1.0] * 6
+    assert scoring.score(result, truth).query("measure == 'gaze_accuracy'").value.tolist() == [1.0] * 5
 
 
 def test_scores_of_a_case_worked_by_hand():
@@ -109,11 +104,11 @@ def test_scores_of_a_case_worked_by_hand():
     given = np.full((4, 3), -1)
     given[3, 0] = 1
     data = xr.Dataset({"speaking": (grid, np.eye(3)[[0, 0, 1, 1]]), "gaze": (grid, given)}, coords, {"step_s": 1.0})
-    regime = np.eye(7)[[0, 3, 3, 1]]  # on A, A with B, A with B, on B
+    floors = 0.75 * np.eye(9)[[0, 1, 3, 4]] + 0.25 * np.eye(9)[8]  # A to all, A to B, B to A, B to all; or C to all
+    regime = 0.75 * np.eye(7)[[0, 3, 3, 1]] + 0.25 * np.eye(7)[2]
     gaze = np.eye(3)[[[1, 1, 2], [0, 1, 2], [2, 1, 2], [1, 1, 2]]]  # A looks at B, away, at C, at B
-    marginals = xr.Dataset(
-        {"regime_probability": (("time", "regime"), regime), "gaze": ((*grid, "target"), gaze)}, coords
-    )
+    marginals = {"regime_probability": (("time", "regime"), regime), "gaze": ((*grid, "target"), gaze)}
+    marginals = xr.Dataset(marginals | {"addressing": (("time", "speaker", "to"), floors.reshape(4, 3, 3))}, coords)
     labels = scoring.Labels(
         pd.DataFrame([("A", 0, 4, "B")]),
         pd.DataFrame([("A", 0, 2, ("B", "C")), ("B", 2, 4, ("A",)), ("C", 3, 4, ("A",))]),
@@ -122,8 +117,15 @@ def test_scores_of_a_case_worked_by_hand():
     scores = scoring.score(tree, scoring.truth_on_grid(labels, data)).query("person == ''").set_index("measure")
     expected = {"gaze_accuracy": 1 / 3, "gaze_errors_involving_away": 1 / 2}
     expected |= {"regime_accuracy": 2 / 3, "regime_balanced_accuracy": 3 / 4}
-    assert scores.value.to_dict() == pytest.approx(expected, abs=1e-4)
-    assert scores.baseline["regime_balanced_accuracy"] == 0.5
+    expected |= {"role_accuracy:speaker": 1, "role_accuracy:addressee": 4 / 5, "role_accuracy:side participant": 1}
+    expected |= {"role_precision:side participant": 1 / 2}
+    expected |= {"regime_stated_probability": 3 / 4, "regime_calibration_error": 3 / 4 - 2 / 3}
+    expected |= {"gaze_stated_probability": 1, "gaze_calibration_error": 2 / 3}
+    assert scores.value[list(expected)].to_dict() == pytest.approx(expected, abs=1e-4)
+    assert scores.baseline[["regime_balanced_accuracy", "role_accuracy:side participant"]].tolist() == [0.5, 0]
+    told = data.assign(addressee=(grid, np.where(np.arange(12).reshape(4, 3) == 3, 0, -1)))  # the model's one error
+    scores = scoring.score(tree, scoring.truth_on_grid(labels, told)).set_index("measure")
+    assert scores.loc["regime_accuracy", ["value", "labelled_s"]].tolist() == [1, 2]
 
 
 def test_mirrored_seating_and_a_failed_camera_are_reported(meeting, tmp_path, caplog):
@@ -150,54 +152,7 @@ def test_settings_and_tables_are_checked_before_any_video(tmp_path, meeting):
         analyse_conversation(meeting, report=ConversationReport(video=True), output=tmp_path / "run")
 
 
-def test_figures_hold_names_as_they_are_written(result):
-    drawn = [figures.plot_timeline(result, 30, 90), figures.plot_seating(result, 60)]
-    for figure in [*drawn, figures.plot_addressing(result), figures.plot_yaw(result)]:
-        assert set(NAMES) <= {text.get_text() for text in figure.findobj(Text)}
-        with warnings.catch_warnings(action="ignore"):  # this machine may have no Japanese font
-            figure.savefig(io.BytesIO(), format="png", dpi=40)
-    looking = (frame_table(result).set_index("time_s").loc[60.0].filter(like="gaze_") != "away").sum()
-    assert len(drawn[1].axes[0].patches) == len(NAMES) + looking
-    assert len(figures.plot_gaze_patterns(result).axes) == 7
-
-
-@pytest.mark.parametrize("hours", [1, 8])
-def test_the_report_of_a_long_meeting_is_small(result, tmp_path, hours):
-    longer = result.copy()
-    steps = np.arange(round(hours * 3600 / result.attrs["step_s"]))
-    for group in ("marginals", "observed_data"):
-        repeated = result[group].to_dataset().isel(time=steps % result[group].sizes["time"])
-        longer[group] = xr.DataTree(repeated.assign_coords(time=steps * result.attrs["step_s"]))
-    assert write_report(longer, tmp_path / "report.html").stat().st_size < 9e6
-
-
-def test_the_diagram_follows_the_cursor(folder, result):
-    frames = frame_table(result)
-    arrows = "seating.layout.annotations.filter(arrow => arrow.visible).length"
-    with open_report(folder / "report.html") as page:
-        page.evaluate("timelineReady")
-        assert page.locator("#seating .textpoint").all_text_contents() == NAMES
-        assert page.locator("#timeline .ytick text").all_text_contents()[:4] == NAMES
-        page.locator("#timeline").scroll_into_view_if_needed()
-        box, pictures = page.locator("#timeline .nsewdrag").bounding_box(), set()
-        for share in (0.1, 0.45, 0.8):
-            page.mouse.move(box["x"] + share * box["width"], max(box["y"], 0) + 60)
-            page.wait_for_function(f"() => Math.abs(cursor.valueAsNumber - {share * len(frames)}) < 3")
-            targets = frames.iloc[page.evaluate("cursor.valueAsNumber")].filter(like="gaze_")
-            for line, target in zip(page.locator("#looks li").all_text_contents(), targets, strict=True):
-                assert ("looks away" if target == "away" else f"looks at {target} ") in line
-            assert page.evaluate(arrows) == (targets != "away").sum()
-            pictures.add(page.locator("#seating").screenshot())
-        assert len(pictures) == 3
-        page.get_by_role("button", name="Zoom in").click()
-        start, end = page.evaluate("timeline.layout.xaxis.range.map(fromAxis)")
-        assert start < 0.8 * demo.DURATION_S < end < start + demo.DURATION_S / 2
-        for width in (PHONE, DESKTOP):
-            page.set_viewport_size({"width": width, "height": 800})
-            page.wait_for_function(f"() => document.documentElement.scrollWidth <= {width}")
-
-
-def test_an_ami_meeting_scores_as_by_the_reference_script_and_its_report_loads(shared, tmp_path):
+def test_an_ami_meeting_scores_as_by_the_reference_script(shared, tmp_path):
     spec = importlib.util.spec_from_file_location("reference", shared / "baselines/score_conversation.py")
     spec.loader.exec_module(reference := importlib.util.module_from_spec(spec))
     source = shared / "data/ami/IS1008a"
@@ -209,7 +164,6 @@ def test_an_ami_meeting_scores_as_by_the_reference_script_and_its_report_loads(s
     analyse_conversation(tmp_path / "m.yaml", mcmc=QUICK, output=tmp_path / "run")
     expected = reference.score(source, pd.read_csv(tmp_path / "run/frames.csv"))
     scores = read(tmp_path / "run", "scores").set_index("measure").value
-    assert scores.tolist() == pytest.approx([expected["regime"], expected["regime_balanced"]], abs=0.005)
-    with open_report(tmp_path / "run/report.html", PHONE) as page:
-        page.evaluate("timelineReady")
-        assert "looks" in page.locator("#looks").text_content()
+    assert scores[["regime_accuracy", "regime_balanced_accuracy"]].tolist() == pytest.approx(
+        [expected["regime"], expected["regime_balanced"]], abs=0.005
+    )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pympi
 import pytest
+from meeting_files import GAZE, HEADS, SPEAKING, TURNS, rttm
 from praatio import textgrid
 
 from shigusa.features.errors import InputError
@@ -12,31 +13,6 @@ from shigusa.features.meeting.file import read_meeting_file
 from shigusa.features.meeting.labels import read_addressees
 from shigusa.features.meeting.read import read_meeting
 from shigusa.features.meeting.turns import read_speech, write_rttm
-
-TURNS = [("A", 0.0, 2.0), ("B", 2.0, 3.0), ("A", 3.0, 4.0)]
-SPEAKING = [[1, 0, 0], [1, 0, 0], [0, 1, 0], [1, 0, 0]]
-HEADS = "time_s,person,yaw_deg\n" + "".join(
-    f"{t / 4},{p},{10 * t + i}\n" for t in range(16) for i, p in enumerate("ABC")
-)
-GAZE = "start_s,end_s,person,target\n"
-
-
-def rttm(turns=TURNS, recording="r"):
-    return "".join(f"SPEAKER {recording} 1 {s} {e - s} <NA> <NA> {p} <NA> <NA>\n" for p, s, e in turns)
-
-
-@pytest.fixture
-def meeting(tmp_path):
-    """Write a meeting from its differences to a plain one. `s_rttm=` is the content of the file s.rttm."""
-
-    def write(extra="", people="[A, B, C]", speech="s.rttm", heads="h.csv", **files):
-        for name, content in {"s_rttm": rttm(), "h_csv": HEADS, **files}.items():
-            (tmp_path / name.replace("_", ".")).write_text(content, encoding="utf-8")
-        path = tmp_path / "meeting.yaml"
-        path.write_text(f"people: {people}\nspeech: {speech}\nheads: {heads}\n{extra}\n", encoding="utf-8")
-        return path
-
-    return write
 
 
 def test_streams_land_on_one_grid(meeting):
@@ -210,6 +186,14 @@ def test_addressee_lists(meeting):
         ({"s_rttm": rttm([("A", 3, 1)])}, "ends earlier"),
         ({"s_rttm": rttm([*TURNS, ("A", 1, 40_000)])}, "limit of 8 hours"),
         ({"s_rttm": ""}, "no speech"),
+        ({"s_rttm": rttm(recording="my talk")}, "A space in the recording's name"),
+        ({"s_rttm": rttm([("Mary Ann", 0, 1)])}, "'Mary Ann' is not one of the people"),
+        ({"s_rttm": rttm([(p, 1000 * s, 1000 * e) for p, s, e in TURNS])}, "milliseconds"),
+        ({"extra": "places: {screen: {}}"}, "needs a direction"),
+        ({"extra": "places: {a: {yaw_deg: 5}}"}, "'a' twice"),
+        ({"extra": "places: {screen: {yaw: 5}}"}, "Write `yaw_deg`"),
+        ({"extra": "places: {screen: {between: [A, C]}}", "people": "[A, B, C, D]"}, "next to each other"),
+        ({"h_csv": HEADS.replace("time_s", "frame")}, "Give its `frame_rate:`"),
         ({"speech": "s.eaf", "s_eaf": "<ANNOTATION_DOCUMENT"}, "not a complete ELAN file"),
         ({"speech": "s.TextGrid", "s_TextGrid": "hello"}, "not a TextGrid"),
         ({"h_csv": HEADS + "1e12,A,3\n"}, r"line 50: the time 1e\+12"),
