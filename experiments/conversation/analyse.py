@@ -5,7 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from ...features.meeting.file import read_meeting_file
-from ...features.meeting.finding import find_meetings, name_of
+from ...features.meeting.finding import name_of
 from ...features.meeting.settings import MeetingFeatures
 from ...inference.conversation.settings import Sampler
 from ...inference.settings import Mcmc, Seed
@@ -40,7 +40,7 @@ def analyse_conversation(
     """
     settings, path = Settings(features, model, prior, sampler, mcmc, seed, report), Path(meeting)
     if others or path.is_dir():
-        return analyse_meetings(find_meetings([path, *others]), settings, output, overwrite)
+        return analyse_meetings([path, *others], settings, output, overwrite)
     file = read_meeting_file(path)
     name = file.name or name_of(path.parent.resolve() / path.name)
     return analyse_meeting(name, path, file, settings, output, overwrite)

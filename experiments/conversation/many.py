@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from ...features.errors import InputError
-from ...features.meeting.finding import Found
+from ...features.meeting.finding import Found, find_meetings
 from ...inference.errors import SamplerError
 from ..custody import RECORD, Custody
 from ..reports.conversation import write_report
@@ -32,10 +32,14 @@ COLUMNS += ["seating_ok", "warnings"]
 FORGET_COMPILED_EVERY = 10
 
 
-def analyse_meetings(found: list[Found], settings: Settings, output: str | Path | None, overwrite: bool) -> xr.DataTree:
+def analyse_meetings(
+    paths: list[str | Path], settings: Settings, output: str | Path | None, overwrite: bool
+) -> xr.DataTree:
     """Analyse each meeting that is not finished yet. One that fails is listed with its reason."""
-    config = {"meetings": {each.name: each.path for each in found if each.file}} | settings._asdict()
     earlier = read_record(Path(output)) if output and (Path(output) / RECORD).exists() else {}
+    called = {Path(path): name for name, path in earlier.get("config", {}).get("meetings", {}).items()}
+    found = find_meetings(paths, called)
+    config = {"meetings": {each.name: each.path for each in found if each.file}} | settings._asdict()
     goes_on = _goes_on(earlier, describe(config))
     if output and not (goes_on or overwrite):
         _refuse_finished(Path(output))

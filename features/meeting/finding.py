@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +33,11 @@ class Found(NamedTuple):
     duplicate: bool = False
 
 
-def find_meetings(paths: Iterable[str | Path]) -> list[Found]:
-    """The meeting files given, and those at any depth in the folders given. Of several for one meeting, the first."""
+def find_meetings(paths: Iterable[str | Path], called: Mapping[Path, str] = {}) -> list[Found]:
+    """The meeting files given, and those at any depth in the folders given. Of several for one meeting, the first.
+
+    A file in `called` keeps that name, whatever files have appeared beside it, unless it has a `name:` of its own.
+    """
     files = {
         path.resolve(): path.parent.resolve() / path.name for given in paths for path in _meeting_files(Path(given))
     }
@@ -44,12 +47,12 @@ def find_meetings(paths: Iterable[str | Path]) -> list[Found]:
             found.append(Found("", path, read_meeting_file(path)))
         except InputError as error:
             found.append(Found("", path, None, str(error)))
-    return _named(_without_duplicates(found))
+    return _named(_without_duplicates(found), called)
 
 
 def name_of(path: Path) -> str:
-    """The file's stem, or its folder's name where the stem does not tell it from the meetings in folders beside it."""
-    beside = path.parent.parent.glob(f"*/{glob.escape(path.name)}")
+    """The file's stem, or its folder's name where the stem is only what every meeting's file is called."""
+    beside = [] if re.search(r"\d", path.stem) else path.parent.parent.glob(f"*/{glob.escape(path.name)}")
     common = path.stem.casefold() == "meeting" or any(other.parent != path.parent for other in beside)
     return path.parent.name if common and path.parent.name else path.stem
 
@@ -136,9 +139,9 @@ def _marks(file: MeetingFile) -> set[object]:
     return marks
 
 
-def _named(found: list[Found]) -> list[Found]:
+def _named(found: list[Found], called: Mapping[Path, str]) -> list[Found]:
     """Give each its name. Names from paths that clash take in more of the path."""
-    given = [each.file.name if each.file else None for each in found]
+    given = [(each.file and each.file.name) or called.get(each.path) for each in found]
     names = [name or name_of(each.path) for name, each in zip(given, found, strict=True)]
     counts = Counter(fold(name) for name, each in zip(names, found, strict=True) if not each.duplicate)
     named, taken = [], {}
