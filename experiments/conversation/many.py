@@ -1,9 +1,11 @@
 """Many meetings as one run: an ordinary run of each under `meetings/`, and tables of them all."""
 
+import functools
 import json
 import logging
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -47,34 +49,23 @@ def analyse_meetings(
     writes = ["people.csv", "meetings.csv", "coverage.csv", "scores.csv", "report.html", "figures/*.svg", INDEX]
     # Under new settings, `overwrite` keeps the meetings that have them already, so that it can be resumed too.
     afresh = overwrite and goes_on and earlier["status"] == "finished"
-    rows, parts = [], {}
+    rows, parts, names = [], {}, list(config["meetings"])
     with open_run(output, "conversation", config, inputs=inputs, writes=writes, overwrite=overwrite or goes_on) as run:
         for each in found:
-            row: dict[str, Any] = {"meeting": each.name, "file": str(each.path), "reason": each.reason, "folder": ""}
+            row: dict[str, Any] = {"meeting": each.name, "file": str(each.path), "folder": ""}
+            key, outcome = _folder_name(each.name), each.reason
             if each.file:
-                log.info(
-                    "Meeting %d of %d: %s",
-                    1 + list(config["meetings"]).index(each.name),
-                    len(config["meetings"]),
-                    each.name,
-                )
-                key = _folder_name(each.name)
-                try:
-                    folder = Path(output) / "meetings" / key if output else None
-                    parts[key] = _run(each, settings, folder, inputs, afresh)
-                    row |= {"folder": f"meetings/{key}"} | _facts(parts[key])
-                except (InputError, SamplerError, PermissionError) as error:
-                    row["reason"] = str(error)
-                except OSError:  # a full disk would fail every other meeting too
-                    raise
-                except Exception as error:
-                    log.exception("%s failed.", each.name)
-                    row["reason"] = f"{type(error).__name__}: {error}"
-            row["status"] = "finished" if row["folder"] else "duplicate" if each.duplicate else "failed"
-            if row["status"] == "failed":
-                log.warning("%s failed, and the others go on: %s", each.name, row["reason"])
-            rows.append(row)
-            if row["folder"] and len(parts) % FORGET_COMPILED_EVERY == 0:
+                log.info("Meeting %d of %d: %s", names.index(each.name) + 1, len(names), each.name)
+                folder = Path(output, "meetings", key) if output else None
+                outcome = _or_reason(functools.partial(_run, each, settings, folder, inputs, afresh))
+            if isinstance(outcome, str):
+                rows.append(row | {"status": "duplicate" if each.duplicate else "failed", "reason": outcome})
+                if not each.duplicate:
+                    log.warning("%s failed, and the others go on: %s", each.name, outcome)
+                continue
+            parts[key] = outcome
+            rows.append(row | {"status": "finished", "reason": "", "folder": f"meetings/{key}"} | _facts(outcome))
+            if len(parts) % FORGET_COMPILED_EVERY == 0:
                 jax.clear_caches()
         table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[5:], float))
         if not parts:
@@ -112,6 +103,18 @@ def _refuse_finished(output: Path) -> None:
                 f"{output} already holds finished meetings, with other settings or files. "
                 "Choose another folder with -o, or set overwrite=true."
             )
+
+
+def _or_reason(analyse: Callable[[], xr.DataTree]) -> xr.DataTree | str:
+    try:
+        return analyse()
+    except (InputError, SamplerError, PermissionError) as error:
+        return str(error)
+    except OSError:  # a full disk would fail every other meeting too
+        raise
+    except Exception as error:
+        log.exception("The analysis met an error that it does not know.")
+        return f"{type(error).__name__}: {error}"
 
 
 def _run(meeting: Found, settings: Settings, folder: Path | None, inputs: list[Path], afresh: bool) -> xr.DataTree:

@@ -148,7 +148,8 @@ def _named(found: list[Found], called: Mapping[Path, str]) -> list[Found]:
     for name, own, each in zip(names, given, found, strict=True):
         if counts[fold(name)] > 1 and not own and not each.duplicate:
             alike = [other.path.parent for n, other in zip(names, found, strict=True) if fold(n) == fold(name)]
-            name = "-".join(each.path.with_suffix("").relative_to(Path(os.path.commonpath(alike)).parent).parts[-4:])
+            above = Path(os.path.commonpath(alike)) if len(set(alike)) > 1 else each.path.parent.parent
+            name = "-".join(each.path.with_suffix("").relative_to(above).parts)
         if each.file and (first := taken.setdefault(fold(name), each.path)) != each.path:
             each = each._replace(file=None, reason=f"{first} is called {name!r} too. Give each its own `name:`.")
         named.append(each._replace(name=name))
