@@ -1,4 +1,4 @@
-"""The expression analysis: recordings to movement clusters and per-person profiles."""
+"""The expression analysis: recordings to movements and per-person profiles."""
 
 import json
 import logging
@@ -8,18 +8,20 @@ import numpy as np
 import xarray as xr
 
 from ...features.expression.extract import extract_windows
-from ...features.expression.scores import fit_basis, project
+from ...features.expression.recordings import find_recordings, input_files
+from ...features.expression.scores import fit_basis
 from ...features.expression.settings import ExpressionFeatures
-from ...inference.mixture.classify import classify
 from ...inference.mixture.fit import check_prior, fit_mixture
 from ...inference.mixture.settings import Sampler
+from ...inference.replication.settings import Replication
 from ...inference.settings import Mcmc, Seed
-from ...inference.threads import concurrently
 from ...models.mixture.model import Mixture, Prior
-from ...models.mixture.priors import NormalInverseWishart
-from ..reports.expressions import ExpressionReport, write_report
+from ...models.mixture.priors import NormalInverseWishart, OneVariance
+from ..reports.expressions import ExpressionReport
 from ..runs import describe, open_run
-from .results import SUMMARY_DRAWS, assemble, label_windows, save, table
+from .discover import pooled, strata_apart
+from .results import assemble, findings
+from .saving import WRITES, save
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +31,10 @@ def analyse_expressions(
     *,
     features: ExpressionFeatures = ExpressionFeatures(),
     model: Mixture = Mixture(),
-    prior: Prior = NormalInverseWishart(),
+    prior: Prior = OneVariance(),
     sampler: Sampler = Sampler(),
     mcmc: Mcmc = Mcmc(),
+    replication: Replication = Replication(),
     seed: Seed = 0,
     report: ExpressionReport = ExpressionReport(),
     output: str | Path | None = None,
@@ -39,52 +42,50 @@ def analyse_expressions(
 ) -> xr.DataTree:
     """Find the facial movements in a video, a landmark file, a folder or a manifest CSV, and who uses which.
 
-    Returns the DataTree described in `results`. With `output`, also writes a run folder there.
+    Returns the DataTree described in `results`. With `output`, also writes a run folder there. Where the strata are
+    fitted apart, the paper's prior stands in for the default one, which is made for directions.
     """
+    if not features.pooled and prior == OneVariance():
+        prior = NormalInverseWishart()
     check_prior(prior, sampler)
+    shadow = features.representation == "lfm" if model.shadow is None else model.shadow
     settings = {"input": Path(source).resolve(), "features": features, "model": model, "prior": prior}
-    settings |= {"sampler": sampler, "mcmc": mcmc, "seed": seed, "report": report}
-    with open_run(output, "expressions", settings, overwrite=overwrite) as run:
-        windows = extract_windows(source, features)
-        basis = fit_basis(windows, features)
-        scores, labels, draws = project(windows, basis), {}, {}
+    settings |= {"sampler": sampler, "mcmc": mcmc, "replication": replication, "seed": seed, "report": report}
+    recordings = find_recordings(source)
+    with open_run(
+        output, "expressions", settings, inputs=input_files(source, recordings), writes=WRITES, overwrite=overwrite
+    ) as run:
 
-        def fit(stratum: str) -> xr.DataTree:
-            return fit_mixture(
-                scores[stratum],
-                shadow=features.representation == "lfm" if model.shadow is None else model.shadow,
+        def fit(name: str, scores: xr.DataArray, prior: Prior, start: np.ndarray | None) -> xr.DataTree:
+            tree = fit_mixture(
+                scores,
+                shadow=shadow,
                 prior=prior,
                 sampler=sampler,
                 mcmc=mcmc,
                 seed=seed,
-                checkpoint=run.checkpoints / stratum if run.checkpoints else None,
-                label=stratum,
+                checkpoint=run.checkpoints / name if run.checkpoints else None,
+                start=start,
+                label=name,
             )
+            sizes = *scores.shape, tree["posterior"].sizes["cluster"]
+            log.info("%s (windows: %d, dimensions: %d, clusters: %d). %s", name, *sizes, tree.attrs["verdict"])
+            return tree
 
-        # The weakest strata are the largest, so they start first.
-        posteriors = dict(zip(scores, reversed(concurrently(fit, list(reversed(scores)))), strict=True))
-        for stratum, tree in posteriors.items():
-            observed, drawn = tree["observed_data"]["scores"], tree["labels"]["cluster"].to_numpy()
-            found = classify(tree["components"].to_dataset(), observed.to_numpy())
-            labels[stratum] = found.assign_coords(window=observed["window"])
-            drawn = drawn.reshape(-1, len(observed))
-            draws[stratum] = drawn[np.linspace(0, len(drawn) - 1, SUMMARY_DRAWS, dtype=int)]
-            sizes = *observed.shape, tree["posterior"].sizes["cluster"]
-            log.info("%s (windows: %d, dimensions: %d, clusters: %d). %s", stratum, *sizes, tree.attrs["verdict"])
-        counts = {stratum: tree["posterior"].sizes["cluster"] for stratum, tree in posteriors.items()}
-        result = assemble(label_windows(windows, labels, draws, counts), basis, posteriors, seed)
-        result.attrs["settings"] = json.dumps(describe(settings))
-        log.info("%s", _findings(result))
-        if run.files:
-            save(result, run.files)
-            write_report(result, run.files / "report.html", report)
+        windows = extract_windows(source, features, recordings)
+        basis = fit_basis(windows, features)
+        if features.pooled:
+            found = pooled(windows, basis, prior, fit, shadow, replication)
+        else:
+            found = strata_apart(windows, basis, prior, fit, shadow)
+        attrs = {
+            "settings": json.dumps(describe(settings)),
+            "replication": found.verdict,
+            "checked": int(found.checked),
+        }
+        result = assemble(found.windows, found.parts, basis, found.replication, found.posteriors, attrs)
+        del windows, found  # a corpus's shapes are not part of the result
+        log.info("%s", findings(result))
+        if run.files and output:
+            save(result, run.files, Path(output), report)
     return result
-
-
-def _findings(result: xr.DataTree) -> str:
-    entropy = table(result, "clusters").entropy
-    text = f"{len(entropy)} clusters. "
-    if entropy.notna().any():
-        text += f"Entropy index: mean {entropy.mean():.2f}, median {entropy.median():.2f} (1 is shared by all). "
-    unsettled = [str(name) for name, tree in result["posterior"].children.items() if not tree.attrs["converged"]]
-    return text + (f"NOT converged in {', '.join(unsettled)}." if unsettled else "Every stratum converged.")

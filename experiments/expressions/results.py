@@ -1,92 +1,113 @@
-"""An expression result as a DataTree, and as the files of a run folder.
+"""An expression result as a DataTree.
 
 | node | what |
 |---|---|
-| `windows` | the features of `extract_windows`, with each window's `stratum`, `cluster`, `sign` and `probability` |
-| `basis` | the thresholds and principal components of `fit_basis` |
-| `clusters`, `profiles`, `groups` | the tables of the same names, along `row`; `groups` needs two groups |
-| `posterior/<stratum>` | an ArviZ DataTree from `fit_mixture` |
+| `windows` | the features of `extract_windows`, with each window's `stratum`, `movement`, `cluster`, `sign` and `probability` |
+| `movements` | each movement's mean `displacement` of the average face, `shape` |
+| `clusters`, `profiles` | the tables of the same names, along `row` |
+| `replication` | the test for structure, and the mean stability at each number of clusters that was refitted |
+| `basis`, `parts` | the thresholds and components of `fit_basis`, and the `catalogue`: what `apply` needs |
+| `posterior/all`, or one for each stratum | an ArviZ DataTree from `fit_mixture`; none if no movement was found |
 """
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...features.expression.settings import STRATA
-from ..runs import finished_record, load_tree
-from ..tables import write_table
-from .summaries import Labelled, cluster_table, group_table, profile_table
+from ...features.expression.settings import POOLED, STRATA
+from ..runs import finished_record, load_tree, read_record
+from .migration import from_format_1
+from .summaries import movement_probabilities, summarise
 
-TABLES = ("clusters", "profiles", "groups")
-SUMMARY_DRAWS = 400
-
-
-def label_windows(
-    windows: xr.Dataset, labels: Mapping[str, xr.Dataset], draws: Mapping[str, np.ndarray], counts: Mapping[str, int]
-) -> Labelled:
-    """Join the strata: their `classify` results by window, draws of their clusters, and their numbers of clusters.
-
-    A draw of 0 is a cluster that the summary does not report. There the window keeps its most probable cluster.
-    """
-    clusters = pd.MultiIndex.from_tuples(
-        [(stratum, cluster + 1) for stratum, count in counts.items() for cluster in range(count)],
-        names=["stratum", "cluster"],
-    )
-    positions = np.empty((SUMMARY_DRAWS, windows.sizes["window"]), np.int16)
-    for stratum, found in labels.items():
-        drawn = np.where(draws[stratum] > 0, draws[stratum], found["cluster"].to_numpy().astype(np.int16))
-        positions[:, found["window"]] = drawn + clusters.get_indexer([(stratum, 1)]).astype(np.int16) - 1
-    parts = [
-        found.assign(stratum=("window", np.full(found.sizes["window"], name, object))) for name, found in labels.items()
-    ]
-    return Labelled(windows.merge(xr.concat(parts, "window").sortby("window"), join="exact"), clusters, positions)
+# The two shapes of a window take a kilobyte. A larger result leaves them out.
+MOST_SHAPES = 200_000
 
 
-def assemble(labelled: Labelled, basis: xr.Dataset, posteriors: Mapping[str, xr.DataTree], seed: int) -> xr.DataTree:
-    rng = np.random.default_rng(seed)
-    tables = zip(
-        TABLES, [cluster_table(labelled), profile_table(labelled, rng), group_table(labelled, rng)], strict=True
-    )
-    nodes = {name: xr.Dataset.from_dataframe(rows.rename_axis("row")) for name, rows in tables if rows is not None}
-    nodes |= {"windows": labelled.windows, "basis": basis}
-    return xr.DataTree.from_dict(nodes | {f"posterior/{stratum}": tree for stratum, tree in posteriors.items()})
+def assemble(
+    windows: xr.Dataset,
+    parts: xr.Dataset,
+    basis: xr.Dataset,
+    replication: xr.Dataset,
+    posteriors: Mapping[str, xr.DataTree],
+    attrs: Mapping[str, Any],
+) -> xr.DataTree:
+    windows = windows.drop_dims("overlap", errors="ignore")
+    if windows.sizes["window"] > MOST_SHAPES:
+        windows = windows.drop_vars(["before", "after"], errors="ignore")
+    nodes = summarise(windows, parts) | {"parts": parts, "basis": basis, "replication": replication}
+    result = xr.DataTree.from_dict(nodes | {f"posterior/{name}": tree for name, tree in posteriors.items()})
+    clusters = result["clusters"].to_dataset()
+    stability = clusters["stability"].to_numpy()
+    result.attrs = {
+        **attrs,
+        "movements": len(stability),
+        "stability": float(stability.mean()) if len(stability) else np.nan,
+    }
+    return result
 
 
 def table(result: xr.DataTree, name: str) -> pd.DataFrame:
-    """Return `windows`, `recordings`, `clusters`, `profiles` or `groups` as it is written to CSV."""
+    """Return `windows`, `recordings`, `clusters` or `profiles` as it is written to CSV."""
     windows = result["windows"].to_dataset()
     if name == "windows":
         windows["fem"] = windows["fem"] / result["basis"]["fem_scale"]
-        columns = ["file", "person", "start_s", "end_s", "fem", "stratum", "cluster", "sign", "probability"]
+        columns = ["file", "person", "start_s", "end_s", "fem", "stratum", "cluster", "sign", "probability", "movement"]
         return pd.DataFrame({column: windows[column].values for column in columns})
     if name == "recordings":
         columns = {column: windows[f"recording_{column}"].values for column in ("file", "person", "group")}
         columns |= {column: windows[column].values for column in ("seconds", "used")}
+        columns["still"] = np.bincount(windows["source"][~windows["moving"]], minlength=windows.sizes["recording"])
         columns |= {
             f"left_out_{reason}": windows["left_out"].sel(reason=reason).values for reason in windows["reason"].values
         }
-        return pd.DataFrame(columns | {column: windows[column].values for column in ("error", "notes")})
+        columns |= {column: windows[column].values for column in ("error", "notes")}
+        for variable, values in zip(windows["variable"].values, windows["variables"].values.T, strict=True):
+            columns[f"manifest_{variable}" if variable in columns else str(variable)] = values
+        return pd.DataFrame(columns)
     return result[name].to_dataset().to_dataframe().reset_index(drop=True)
 
 
-def save(result: xr.DataTree, folder: Path) -> None:
-    for name in ["windows", "recordings", *(name for name in TABLES if name in result)]:
-        write_table(table(result, name), folder / f"{name}.csv")
-    for stratum, tree in result["posterior"].children.items() if "posterior" in result else ():
-        (folder / "posterior").mkdir(exist_ok=True)
-        tree.copy().to_netcdf(folder / "posterior" / f"{stratum}.nc", engine="h5netcdf")
-    result.drop_nodes("posterior", errors="ignore").to_netcdf(folder / "result.nc", engine="h5netcdf")
+def memberships(result: xr.DataTree) -> xr.DataArray:
+    """Each window's probability of each movement. What a row lacks of 1 is the probability of none."""
+    windows = result["windows"].to_dataset()
+    coords = {"window": windows["window"].values, "movement": result["movements"]["movement"].values}
+    return xr.DataArray(movement_probabilities(windows, result["parts"].to_dataset()), coords, list(coords))
+
+
+def findings(result: xr.DataTree) -> str:
+    """What a command prints."""
+    lines = [
+        result.attrs["replication"],
+        f"{1 - result['windows']['moving'].mean().item():.0%} of the windows are still.",
+    ]
+    if "fit" in result.attrs:
+        lines.append(result.attrs["fit"])
+    clusters = table(result, "clusters")
+    if not result.attrs["checked"] and len(clusters):
+        lines[1] = f"{len(clusters)} clusters."
+        if (entropy := clusters.entropy).notna().any():
+            lines[1] += (
+                f" Entropy index: mean {entropy.mean():.2f}, median {entropy.median():.2f} (1 is shared by all)."
+            )
+    else:
+        rows = zip(clusters.share, clusters.movement, clusters.stability, strict=True)
+        lines += [f"{share:5.0%}  {name} (stability {stability:.2f})" for share, name, stability in rows]
+    posteriors = result["posterior"].children if "posterior" in result else {}
+    if unsettled := [str(name) for name, tree in posteriors.items() if not tree.attrs["converged"]]:
+        lines.append(f"NOT converged: {', '.join(f'posterior/{name}' for name in unsettled)}.")
+    return "\n".join(lines)
 
 
 def load_expressions(folder: str | Path) -> xr.DataTree:
-    """Read a finished run back as `analyse_expressions` returned it."""
+    """Read a finished run of `expressions`, `apply` or `rename` back as its function returned it."""
     folder = Path(folder)
-    files = finished_record(folder, "expressions")["files"]
+    record = finished_record(folder, "apply" if read_record(folder)["command"] == "apply" else "expressions")
     result = load_tree(folder / "result.nc")
-    for stratum in STRATA:
-        if (name := f"posterior/{stratum}.nc") in files:
+    for stratum in (POOLED, *STRATA):
+        if (name := f"posterior/{stratum}.nc") in record["files"]:
             result[f"posterior/{stratum}"] = load_tree(folder / name)
-    return result
+    return from_format_1(result, record) if record["format"] == 1 else result

@@ -1,109 +1,98 @@
-"""What the clusters say about people: the entropy index, profiles, and differences between groups."""
-
-import itertools
-from typing import NamedTuple
+"""From labelled windows and a catalogue to what a run reports: each window's movement, and the tables."""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from scipy.special import entr
 
-INTERVAL = (0.025, 0.975)
-# A person's shares have a Dirichlet prior worth this many windows in all.
-PRIOR_WINDOWS = 1.0
-
-
-class Labelled(NamedTuple):
-    windows: xr.Dataset
-    """With each window's `stratum`, `cluster`, `sign` and `probability`."""
-    clusters: pd.MultiIndex
-    """Every (stratum, cluster) of the run."""
-    draws: Int[np.ndarray, "draw window"]
-    """Posterior draws of each window's position in `clusters`."""
-
-    @property
-    def positions(self) -> Int[np.ndarray, " window"]:
-        return self.clusters.get_indexer(
-            pd.MultiIndex.from_arrays([self.windows.stratum.values, self.windows.cluster.values])
-        )
+from ...features.expression.frontalization import POINTS, mean_face
+from ...features.expression.lfm import on_mean_face
+from .catalogue import members
+from .names import in_words
+from .profiles import estimate_profiles, sums
 
 
 def entropy_index(counts: Float[np.ndarray, "*batch person cluster"]) -> Float[np.ndarray, "*batch cluster"]:
     """Eq. 12: 1 if all people contribute to a cluster equally, 0 if one alone does. Undefined for a single person."""
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", divide="ignore"):
         return entr(counts / counts.sum(-2, keepdims=True)).sum(-2) / np.log(counts.shape[-2])
 
 
-def cluster_table(labelled: Labelled) -> pd.DataFrame:
-    person, people = pd.factorize(labelled.windows.person.values)
-    counts = _count(labelled.positions, person, len(people), len(labelled.clusters))
-    sizes = counts.sum(0)
-    drawn = np.stack([np.bincount(draw, minlength=len(sizes)) for draw in labelled.draws])
+def movement_probabilities(windows: xr.Dataset, parts: xr.Dataset) -> Float[np.ndarray, "window movement"]:
+    index, names = pd.factorize(parts["movement"].to_numpy())
+    result, signed = np.zeros((windows.sizes["window"], len(names)), np.float32), windows["signed"].to_numpy()
+    for movement, stratum, cluster in zip(index, parts["stratum"].values, parts["cluster"].values, strict=True):
+        result[:, movement] += np.abs(signed[:, cluster - 1]) * members(windows, stratum)
+    return result.clip(0, 1, out=result)
+
+
+def summarise(windows: xr.Dataset, parts: xr.Dataset) -> dict[str, xr.Dataset]:
+    """The nodes `windows`, `movements`, `clusters` and `profiles`. Parts with one name are one movement."""
+    index, names = pd.factorize(parts["movement"].to_numpy())
+    leader, shifts = np.unique(index, return_index=True)[1], parts["displacement"].to_numpy()
+    # A merged part points the way of the first.
+    turned = np.where(np.vecdot(lfm := on_mean_face(shifts), lfm[leader[index]]) < 0, -1, 1)
+    weights = (index == np.arange(len(names))[:, None]) * parts["size"].to_numpy().clip(1)
+    weights = weights / weights.sum(1, keepdims=True)
+    displacement = np.tensordot(weights * turned, shifts, 1).reshape(-1, POINTS, 2)
+
+    signed, membership = windows["signed"].to_numpy(), movement_probabilities(windows, parts)
+    best, movement, sign = (
+        np.abs(signed).argmax(1) if signed.size else 0,
+        np.full(len(signed), -1),
+        np.zeros(len(signed), int),
+    )
+    for part, (stratum, cluster) in enumerate(zip(parts["stratum"].values, parts["cluster"].values, strict=True)):
+        rows = members(windows, stratum) & (best == cluster - 1)
+        movement[rows] = index[part]
+        sign[rows] = np.sign(signed[rows, cluster - 1]) * parts["flip"].values[part] * turned[part]
+    named, probability = movement >= 0, 1 - membership.sum(1, dtype=float).clip(0, 1)
+    probability[named] = membership[named, movement[named]]
+    columns = {"cluster": np.append(parts["cluster"].values[leader], 0)[movement], "sign": sign}
+    columns |= {"probability": probability, "movement": np.array([*names, ""], object)[movement]}
+
+    key = pd.DataFrame({name: parts[name].to_numpy()[leader] for name in ("stratum", "cluster", "movement")})
+    person, people = pd.factorize(windows["person"].to_numpy(), sort=True)
+    moving = windows["moving"].to_numpy()
+    counts = np.bincount((person * len(names) + movement)[named], minlength=len(people) * len(names))
+    counts, active = counts.reshape(len(people), len(names)), np.bincount(person[moving], minlength=len(people))
+    profile = estimate_profiles(membership[moving], windows["source"].to_numpy()[moving], person[moving], len(people))
+    forward = [in_words(shift) for shift in displacement]
     with np.errstate(invalid="ignore"):
-        certainty = np.bincount(labelled.positions, labelled.windows.probability.values, len(sizes)) / sizes
-    columns = {
-        "size": sizes,
-        "entropy": entropy_index(counts),
-        # Each person's share of their own windows, so that having more footage does not count.
-        "entropy_corrected": entropy_index(counts / counts.sum(1, keepdims=True)),
-        "people": np.count_nonzero(counts, axis=0),
-        "mean_probability": certainty,
-        "expected_size": drawn.mean(0),
+        clusters = key.assign(
+            forward=np.array([words.phrase for words in forward], str),
+            reverse=np.array([in_words(-shift).phrase for shift in displacement], str),
+            action_units=np.array([words.action_units for words in forward], str),
+            size=counts.sum(0),
+            share=counts.sum(0) / active.sum(),
+            stability=weights @ parts["stability"].to_numpy(),
+            null_stability=weights @ parts["null_stability"].to_numpy(),
+            reliability=profile.reliability,
+            entropy=entropy_index(counts[active > 0]),
+            # Each person's share of their own windows, so that having more footage does not count.
+            entropy_corrected=entropy_index((counts / active[:, None])[active > 0]),
+            people=np.count_nonzero(counts, axis=0),
+            mean_probability=sums(probability[named, None], movement[named], len(names))[:, 0] / counts.sum(0),
+            expected_size=membership.sum(0, dtype=float),
+        )
+    profiles = pd.DataFrame({"person": np.repeat(people, len(names))}).join(
+        pd.concat([key] * len(people), ignore_index=True)
+    )
+    profiles = profiles.assign(
+        windows=counts.ravel(), **{name: getattr(profile, name).ravel() for name in ("share", "lower", "upper")}
+    )
+    return {
+        "windows": windows.assign({name: ("window", column) for name, column in columns.items()}),
+        "movements": xr.Dataset(
+            {"shape": (("point", "xy"), mean_face()), "displacement": (("movement", "point", "xy"), displacement)},
+            {"movement": np.array(names, str)},
+        ),
+        "clusters": as_node(clusters),
+        "profiles": as_node(profiles),
     }
-    return pd.DataFrame(columns, labelled.clusters).reset_index()
 
 
-def profile_table(labelled: Labelled, rng: np.random.Generator) -> pd.DataFrame:
-    """Each person's share of each cluster. The interval allows for uncertain labels and for limited footage."""
-    person, people = pd.factorize(labelled.windows.person.values, sort=True)
-    total, tables = len(labelled.clusters), []
-    counts = _count(labelled.positions, person, len(people), total)
-    for index in range(len(people)):
-        own = labelled.draws[:, person == index]
-        drawn = np.stack([np.bincount(draw, minlength=total) for draw in own])
-        shares = rng.gamma(drawn + PRIOR_WINDOWS / total)
-        lower, upper = np.quantile(shares / shares.sum(1, keepdims=True), INTERVAL, axis=0)
-        share = drawn.mean(0) / own.shape[1]
-        # For a share at or next to 0 or 1, an equal-tailed interval would leave the estimate out.
-        columns = {
-            "windows": counts[index],
-            "share": share,
-            "lower": np.minimum(lower, share),
-            "upper": np.maximum(upper, share),
-        }
-        tables.append(pd.DataFrame(columns, labelled.clusters))
-    return pd.concat(tables, keys=people, names=["person"]).reset_index()
-
-
-def group_table(labelled: Labelled, rng: np.random.Generator) -> pd.DataFrame | None:
-    """Differences between groups in their people's mean share of each cluster, or None with fewer than two groups.
-
-    Given the labels, a difference is Student-t with a standard error over people. That is Welch's for separate
-    groups and the paired one for people who are in both, with the degrees of freedom of the smaller group.
-    """
-    person, people = pd.factorize(labelled.windows.person.values)
-    group, tables = labelled.windows.group.values, {}
-    means, influences, sizes = {}, {}, {}
-    for name in sorted(set(group) - {""}):
-        rows = group == name
-        counts = np.stack([_count(d[rows], person[rows], len(people), len(labelled.clusters)) for d in labelled.draws])
-        windows = counts.sum(-1, keepdims=True, dtype=np.float32)
-        shares, size = counts / np.maximum(windows, 1), np.count_nonzero(windows[0])
-        means[name], sizes[name] = shares.sum(1) / size, size
-        influences[name] = (windows > 0) * (shares - means[name][:, None]) / np.sqrt(max(size * (size - 1), 1))
-    for first, second in itertools.combinations(means, 2):
-        difference, freedom = means[first] - means[second], min(sizes[first], sizes[second]) - 1
-        lower = upper = np.nan
-        if freedom:
-            error = np.linalg.norm(influences[first] - influences[second], axis=1)
-            noise = rng.standard_t(freedom, (10, *difference.shape))
-            lower, upper = np.quantile(difference + error * noise, INTERVAL, axis=(0, 1)).clip(-1, 1)
-        columns = {"people_a": sizes[first], "people_b": sizes[second], "share_a": means[first].mean(0)}
-        columns |= {"share_b": means[second].mean(0), "difference": difference.mean(0), "lower": lower, "upper": upper}
-        tables[first, second] = pd.DataFrame(columns, labelled.clusters)
-    return pd.concat(tables, names=["group_a", "group_b"]).reset_index() if tables else None
-
-
-def _count(positions: np.ndarray, person: np.ndarray, people: int, clusters: int) -> Int[np.ndarray, "person cluster"]:
-    return np.bincount(person * clusters + positions, minlength=people * clusters).reshape(people, clusters)
+def as_node(rows: pd.DataFrame) -> xr.Dataset:
+    numbers = rows.select_dtypes("number")
+    return xr.Dataset({name: ("row", rows[name].to_numpy(None if name in numbers else str)) for name in rows})

@@ -7,18 +7,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
 from .frontalization import load_weights
 from .landmark_files import Track
-from .lfm import fem, one_thread
+from .lfm import one_thread
 from .recordings import Recording, find_recordings
-from .settings import MAX_WINDOWS, ExpressionFeatures
+from .settings import ExpressionFeatures
 from .tracks import load_tracks
 from .windows import REASONS, Windows, cut_windows
 
 logger = logging.getLogger(__name__)
+
+# A study with more windows than this has enough without the overlapping ones.
+FEW_WINDOWS = 6000
 
 
 class Outcome(NamedTuple):
@@ -29,40 +33,48 @@ class Outcome(NamedTuple):
 
 
 @one_thread
-def extract_windows(source: str | Path, settings: ExpressionFeatures = ExpressionFeatures()) -> xr.Dataset:
-    """The clean windows of a video, a landmark file, a folder or a manifest CSV.
+def extract_windows(
+    source: str | Path, settings: ExpressionFeatures = ExpressionFeatures(), recordings: Sequence[Recording] = ()
+) -> xr.Dataset:
+    """The clean windows of a video, a landmark file, a folder or a manifest CSV, whose `recordings` may be given.
 
     Along `window`: `file`, `person`, `group`, `start_s`, `end_s`, `fem` (eq. 2, not normalised), the frontalized
-    landmarks `before` and `after`, the face's `box` in the picture, and `source`, an index into `recording`.
+    landmarks `before` and `after`, the face's `box` in the picture, the noise `floor`, whether the window is `moving`,
+    and `source`, an index into `recording`.
+
+    Along `overlap`, in a small study: the `overlap_shift` and `overlap_source` of moving windows that start between
+    those. They steady the fit, and are counted in no table.
 
     Along `recording`: `path`, `video` ("" if there is none), `recording_file`, `recording_person`,
     `recording_group`, `seconds`, the windows `used` and `left_out` for each `reason`, the `error` of a file that
-    was skipped, and `notes`.
+    was skipped, `notes`, and the manifest's other columns as `variables`.
     """
     weights = load_weights(settings.frontalization)
-    recordings = find_recordings(source)
+    recordings = recordings or find_recordings(source)
     parts = defaultdict(list)
     for recording in recordings:
         parts[recording.path].append(recording)
     outcomes: dict[Recording, Outcome] = {}
-    total = 0
+    total, tracker = 0, ""
     for path, track in load_tracks(parts, settings):
         for recording in parts[path]:
-            outcome = (
-                Outcome(None, error=track) if isinstance(track, str) else _cut(track, recording, weights, settings)
-            )
+            if isinstance(track, str):
+                outcome = Outcome(None, error=track)
+            else:
+                outcome = _cut(track, recording, weights, settings, settings.pooled and total <= FEW_WINDOWS)
+                tracker = tracker or track.tracker
             outcomes[recording] = outcome
             total += len(outcome.windows.start_s) if outcome.windows else 0
-        if total > MAX_WINDOWS:
-            raise InputError(f"{source} gives more than {MAX_WINDOWS:,} windows, the limit. Analyse a part of it.")
-    ordered = [outcomes[recording] for recording in recordings]
+        if total > (limit := settings.max_windows):
+            raise InputError(f"{source} gives more than {limit:,} windows, the limit. Analyse a part of it.")
+    ordered = [outcomes.pop(recording) for recording in recordings]
     errors = list(dict.fromkeys(outcome.error for outcome in ordered if outcome.error))
     if not total:
         others = f" The other {len(errors) - 3} recordings gave nothing either." if len(errors) > 3 else ""
         raise InputError("\n".join(errors[:3]) + others)
     for error in errors:
         logger.warning("Skipped: %s", error)
-    data = _assemble(recordings, ordered, settings.window_s).assign_attrs(input=str(source))
+    data = _assemble(recordings, ordered, settings.window_s).assign_attrs(input=str(source), tracker=tracker)
     logger.info("%s", describe_usage(data))
     return data
 
@@ -83,7 +95,9 @@ def _by_reason(left_out: np.ndarray) -> str:
     return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in counts if count)
 
 
-def _cut(track: Track, recording: Recording, weights: np.ndarray, settings: ExpressionFeatures) -> Outcome:
+def _cut(
+    track: Track, recording: Recording, weights: np.ndarray, settings: ExpressionFeatures, overlap: bool
+) -> Outcome:
     first, last = track.time_s[0], track.time_s[-1]
     start, end = max(first, recording.start_s), min(last, recording.end_s or np.inf)
     if start > end:
@@ -96,7 +110,7 @@ def _cut(track: Track, recording: Recording, weights: np.ndarray, settings: Expr
     if recording.end_s and recording.end_s > last + 1:
         notes.append(f"It ends at {last:g} s, before the end that the manifest gives, {recording.end_s:g} s.")
         logger.warning("%s: %s", recording.path, notes[-1])
-    windows = cut_windows(track, start, end, weights, settings)
+    windows = cut_windows(track, start, end, weights, settings, overlap)
     error = ""
     if not len(windows.start_s):
         cause = _by_reason(windows.left_out) or f"it lasts {end - start:.2g} s"
@@ -104,12 +118,20 @@ def _cut(track: Track, recording: Recording, weights: np.ndarray, settings: Expr
     return Outcome(windows, end - start, error, " ".join(notes))
 
 
-def _assemble(recordings: Sequence[Recording], outcomes: Sequence[Outcome], window_s: float) -> xr.Dataset:
-    cut = [outcome.windows for outcome in outcomes if outcome.windows]
-    start_s, before, after, box = (np.concatenate([windows[field] for windows in cut]) for field in range(4))
+def _assemble(recordings: Sequence[Recording], outcomes: list[Outcome], window_s: float) -> xr.Dataset:
+    """Empties `outcomes` of their windows as it goes, so that a corpus is never held twice."""
     used = [len(outcome.windows.start_s) if outcome.windows else 0 for outcome in outcomes]
     left_out = [outcome.windows.left_out if outcome.windows else np.zeros(len(REASONS), int) for outcome in outcomes]
     source = np.repeat(np.arange(len(recordings)), used)
+    few = {index: o.windows.overlapping for index, o in enumerate(outcomes) if o.windows and len(source) <= FEW_WINDOWS}
+    example = next(outcome.windows for outcome in outcomes if outcome.windows)
+    columns = [np.empty((len(source), *column.shape[1:]), column.dtype) for column in example[:6]]
+    for index, end in enumerate(np.cumsum(used)):
+        for column, values in zip(columns, outcomes[index].windows or (), strict=False):
+            column[end - used[index] : end] = values
+        outcomes[index] = outcomes[index]._replace(windows=None)
+    start_s, before, after, box, fem, floor = columns
+    variables = pd.DataFrame([dict(recording.variables) for recording in recordings], dtype=object).fillna("")
     # Object arrays share one string among a recording's windows.
     names = {
         name: np.array([getattr(recording, name) for recording in recordings], dtype=object)
@@ -120,11 +142,16 @@ def _assemble(recordings: Sequence[Recording], outcomes: Sequence[Outcome], wind
             **{name: ("window", values[source]) for name, values in names.items()},
             "start_s": ("window", start_s),
             "end_s": ("window", start_s + window_s),
-            "fem": ("window", fem(before, after)),
+            "fem": ("window", fem),
+            "floor": ("window", floor),
+            "moving": ("window", fem >= floor),
             "before": (("window", "point", "xy"), before),
             "after": (("window", "point", "xy"), after),
             "box": (("window", "box_field"), box),
             "source": ("window", source),
+            "overlap_shift": (("overlap", "point", "xy"), np.concatenate([before[:0], *few.values()])),
+            "overlap_source": ("overlap", np.repeat(np.array(list(few), int), [len(part) for part in few.values()])),
+            "variables": (("recording", "variable"), variables.to_numpy(str)),
             **{f"recording_{name}": ("recording", values) for name, values in names.items()},
             "path": ("recording", [str(recording.path) for recording in recordings]),
             "video": ("recording", [str(recording.video or "") for recording in recordings]),
@@ -139,5 +166,6 @@ def _assemble(recordings: Sequence[Recording], outcomes: Sequence[Outcome], wind
             "xy": ["x", "y"],
             "box_field": ["x", "y", "width"],
             "reason": list(REASONS),
+            "variable": np.array(variables.columns, str),
         },
     )

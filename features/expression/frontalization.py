@@ -1,7 +1,7 @@
 """Landmarks as a camera straight in front of the face would see them, and the head pose that was taken out.
 
 The method is that of Vonikakis & Winkler, "Identity-invariant facial landmark frontalization for facial
-expression analysis": align the points, then apply a linear map. `training.py` makes the shipped weights.
+expression analysis": align the points, then apply a linear map. `train_weights` makes the shipped weights.
 """
 
 from functools import cache

@@ -1,10 +1,12 @@
 """The landmark feature map (eq. 1) and the facial expression metric (eq. 2)."""
 
+from functools import cache
+
 import numpy as np
 from jaxtyping import Float
 from threadpoolctl import threadpool_limits
 
-from .frontalization import POINTS, Shapes
+from .frontalization import POINTS, Shapes, mean_face
 
 PAIRS = np.triu_indices(POINTS, k=1)
 # An LFM has 17 times as many numbers as a shape, so LFMs are made a block at a time and never kept.
@@ -32,6 +34,23 @@ def fem(before: Shapes, after: Shapes) -> Float[np.ndarray, " n"]:
         block = slice(start, start + BLOCK)
         norms[block] = np.linalg.norm(lfm_pairs(before[block], after[block]), axis=1)
     return np.sqrt(2) * norms
+
+
+def on_mean_face(shifts: Shapes) -> Float[np.ndarray, "n 133"]:
+    """The LFMs that these displacements make on the average face, to first order, in orthonormal coordinates.
+
+    Lengths are FEMs and angles are those between LFMs, but the person's own shape has no part in them.
+    """
+    return shifts.reshape(len(shifts), 2 * POINTS) @ mean_face_map()
+
+
+@cache
+def mean_face_map() -> Float[np.ndarray, "136 133"]:
+    step = 1e-4 * np.eye(2 * POINTS).reshape(-1, POINTS, 2)
+    jacobian = lfm_pairs(mean_face() - step, mean_face() + step) / 2e-4
+    values, vectors = np.linalg.eigh(jacobian @ jacobian.T)
+    # Moving or turning the whole face changes no distance.
+    return (vectors[:, 3:] * np.sqrt(2 * values[3:])).astype(np.float32)
 
 
 def _distances(shapes: Shapes) -> Float[np.ndarray, "n 2278"]:

@@ -1,5 +1,6 @@
 """Cut a track into windows by timestamp, and say which of them are not clean and why."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ from jaxtyping import Bool, Float, Int
 
 from .frontalization import POINTS, Shapes, align, frontalize, head_pose
 from .landmark_files import Track
+from .lfm import fem, on_mean_face
+from .noise import noise_floor
 from .settings import ExpressionFeatures
 
 # A window with several faults counts under the first.
@@ -16,49 +19,64 @@ ROUNDING_S = 1e-3
 SMOOTHING_SAMPLES = 5
 FROZEN_PIXELS = 1e-3
 RADII_PER_FACE_WIDTH = 2.7
-WINDOWS_PER_BLOCK = 1024
+# A block shares one noise floor, and is held in memory whole.
+WINDOWS_PER_BLOCK = 512
+# With `overlap`, a window starts this many times in each window's length.
+PHASES = 4
 
 
 class Windows(NamedTuple):
-    """Clean windows. `box` is the centre and the width of the face in the picture, in pixels."""
+    """Clean windows. `box` is the centre and the width of the face in the picture, in pixels.
+
+    A window moves if its `fem` reaches its `floor`. `overlapping` holds the displacements of the moving windows that
+    start between these.
+    """
 
     start_s: Float[np.ndarray, " window"]
     before: Shapes
     after: Shapes
     box: Float[np.ndarray, "window 3"]
+    fem: Float[np.ndarray, " window"]
+    floor: Float[np.ndarray, " window"]
+    overlapping: Shapes
     left_out: Int[np.ndarray, " reason"]
 
 
 def cut_windows(
-    track: Track, start_s: float, end_s: float, weights: Float[np.ndarray, "137 136"], settings: ExpressionFeatures
+    track: Track,
+    start_s: float,
+    end_s: float,
+    weights: Float[np.ndarray, "137 136"],
+    settings: ExpressionFeatures,
+    overlap: bool = False,
 ) -> Windows:
     """Lay windows end to end over this part of the track, and frontalize the face at both ends of the clean ones."""
     count = max(int((end_s - start_s + ROUNDING_S) / settings.window_s), 0)
-    edges = start_s + settings.window_s * np.arange(count + 1)
+    phases = PHASES if overlap else 1
     usual_step = np.median(np.diff(track.time_s)) if len(track.time_s) > 1 else 0
     longest_step = min(max(settings.max_gap_s, 1.5 * float(usual_step)), 1.05 * settings.window_s) + ROUNDING_S
     blocks = [_no_windows()]
-    for first in range(0, count, WINDOWS_PER_BLOCK):
-        block = edges[first : first + WINDOWS_PER_BLOCK + 1]
+    for first, last in itertools.pairwise(np.linspace(0, count, -(-count // WINDOWS_PER_BLOCK) + 1, dtype=int)):
+        block = start_s + settings.window_s * (np.arange(first * phases, last * phases + 1) / phases)
         margin = settings.smoothing_s / 2 + ROUNDING_S
         low, high = np.searchsorted(track.time_s, [block[0] - margin, block[-1] + margin])
         frames = slice(max(low - 1, 0), high + 1)
         part = Track(track.time_s[frames], track.landmarks[frames].astype(float), track.cut[frames])
-        blocks.append(_cut_block(part, block, longest_step, weights, settings))
+        blocks.append(_cut_block(part, block, phases, longest_step, weights, settings))
     *columns, left_out = zip(*blocks, strict=True)
-    starts, before, after, box = map(np.concatenate, columns)
-    return Windows(starts, before, after, box, np.array(left_out).sum(axis=0))
+    starts, before, after, box, strength, floor, overlapping = map(np.concatenate, columns)
+    return Windows(starts, before, after, box, strength, floor, overlapping, np.array(left_out).sum(axis=0))
 
 
 def _no_windows() -> Windows:
-    shapes = np.empty((0, POINTS, 2), np.float32)
-    return Windows(np.empty(0), shapes, shapes, np.empty((0, 3), np.float32), np.zeros(len(REASONS), int))
+    shapes, none = np.empty((0, POINTS, 2), np.float32), np.empty(0)
+    return Windows(none, shapes, shapes, np.empty((0, 3), np.float32), none, none, shapes, np.zeros(len(REASONS), int))
 
 
 def _cut_block(
-    track: Track, edges: np.ndarray, longest_step: float, weights: np.ndarray, settings: ExpressionFeatures
+    track: Track, edges: np.ndarray, phases: int, longest_step: float, weights: np.ndarray, settings: ExpressionFeatures
 ) -> Windows:
-    times = track.time_s
+    times, starts, ends = track.time_s, edges[:-phases], edges[phases:]
     with np.errstate(invalid="ignore", divide="ignore"):
         aligned = align(track.landmarks)
     lost = ~np.isfinite(aligned.shapes).all(axis=(1, 2))
@@ -68,8 +86,8 @@ def _cut_block(
     gap = np.diff(times, prepend=times[0]) > longest_step
 
     # Each window draws on the frames from `first` to `last`, which reach or straddle its two ends.
-    first = np.maximum(np.searchsorted(times, edges[:-1] + ROUNDING_S, side="right") - 1, 0)
-    last = np.clip(np.searchsorted(times, edges[1:] - ROUNDING_S), first, len(times) - 1)
+    first = np.maximum(np.searchsorted(times, starts + ROUNDING_S, side="right") - 1, 0)
+    last = np.clip(np.searchsorted(times, ends - ROUNDING_S), first, len(times) - 1)
 
     def any_in(flags: Bool[np.ndarray, " frame"], since: np.ndarray) -> np.ndarray:
         total = np.concatenate([[0], np.cumsum(flags)])
@@ -93,23 +111,30 @@ def _cut_block(
             spread(shapes.reshape(len(times), -1)).max(axis=1) * aligned.radius[first] < FROZEN_PIXELS,
         ]
     )
-    clean = ~faults.any(axis=0)
-    first, last = first[clean], last[clean]
+    clean, laid = ~faults.any(axis=0), np.arange(len(starts)) % phases == 0
+    first, last, own = first[clean], last[clean], laid[clean]
 
     # Smoothing may reach outside the window, but not past a cut, a gap or a lost face.
     run = np.cumsum(track.cut | gap | lost | np.concatenate([[False], lost[:-1]]))
     run_start, run_end = np.searchsorted(run, run[first]), np.searchsorted(run, run[first], side="right") - 1
+    frontal = frontalize(shapes, weights)
     before, after = (
-        frontalize(_average(times, shapes, at[clean], times[run_start], times[run_end], settings.smoothing_s), weights)
-        for at in (edges[:-1], edges[1:])
+        _average(times, frontal, at[clean], times[run_start], times[run_end], settings.smoothing_s).astype(np.float32)
+        for at in (starts, ends)
     )
-    place = np.column_stack([aligned.centre, width])
+    shifts, floor = after - before, 0.0
+    if settings.pooled and own.any():
+        floor = settings.noise_floor * noise_floor(frontal[~lost], run[~lost], shifts[own])
+    place, strength = np.column_stack([aligned.centre, width]), fem(before[own], after[own])
     return Windows(
-        edges[:-1][clean],
-        before.astype(np.float32),
-        after.astype(np.float32),
-        ((place[first] + place[last]) / 2).astype(np.float32),
-        np.bincount(faults.argmax(axis=0)[~clean], minlength=len(REASONS)),
+        starts[clean][own],
+        before[own],
+        after[own],
+        ((place[first] + place[last])[own] / 2).astype(np.float32),
+        strength,
+        np.full(len(strength), floor),
+        shifts[~own & own.any() & (np.linalg.norm(on_mean_face(shifts), axis=1) >= floor)],
+        np.bincount(faults.argmax(axis=0)[~clean & laid], minlength=len(REASONS)),
     )
 
 

@@ -4,4 +4,6 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
+      features: paper
+      prior: paper
       prior.alpha: 0.01,0.1,1.0,10.0

@@ -2,3 +2,5 @@
 defaults: [default, _self_]
 
 representation: landmarks
+variance: 0.95
+max_components: 24

@@ -1,0 +1,3 @@
+defaults: [shigusa, _self_]
+
+_target_: shigusa.experiments.expressions.rename.rename_movements

@@ -1,0 +1,67 @@
+"""Structureless data, and a test that tells real directions from them.
+
+The directions of any one elliptical cloud, whatever its covariance and tails, follow an angular central Gaussian.
+Undoing its shape spreads them evenly over the sphere, so whatever still bunches then is more than one cloud.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from .em import Directions
+
+# A few movements show best in the leading dimensions, and small ones only in all of them.
+LEADING = (3, 6, None)
+LEAST_Z = 4.0
+# Clouds with added noise, a floor or an offset are not quite elliptical. They stay under half of this.
+LEAST_BUNCHING = 0.015
+
+
+class Bunching(NamedTuple):
+    excess: float
+    """By what share the mean fourth power of the cosine between two units' windows exceeds one cloud's."""
+    z: float
+
+    @property
+    def found(self) -> bool:
+        return self.excess > LEAST_BUNCHING and self.z > LEAST_Z
+
+
+def bunching(directions: Directions, unit: Int[np.ndarray, " window"]) -> Bunching:
+    """The clearest evidence that windows of different units lie in the same places, beyond what one cloud gives."""
+    apart, results = unit[:, None] != unit, []
+    for leading in LEADING:
+        part = unit_length(directions[:, :leading])
+        even = unit_length(part @ np.linalg.inv(_shape_root(part)).T).astype(np.float32)
+        squares, dim = ((even @ even.T) ** 2)[apart], part.shape[1]
+        # The fourth Gegenbauer polynomial, which the fitted shape cannot move.
+        terms = (squares - 6 / (dim + 4)) * squares + 3 / ((dim + 2) * (dim + 4))
+        mean = float(terms.mean(dtype=float))
+        error = float(terms.std(dtype=float)) / np.sqrt(len(terms) / 2)
+        results.append(Bunching(mean * dim * (dim + 2) / 3, mean / max(error, 1e-12)))
+    return max(results, key=lambda result: (result.found, result.z))
+
+
+def structureless(directions: Directions, unit: Int[np.ndarray, " window"], rng: np.random.Generator) -> Directions:
+    """Directions from one Gaussian cloud for each unit, with that unit's second moments: people still differ."""
+    drawn = np.empty_like(directions)
+    for index in np.unique(unit):
+        own = directions[rows := unit == index]
+        root = np.linalg.qr(own, mode="r")
+        drawn[rows] = rng.standard_normal((len(own), len(root))) @ root
+    return unit_length(drawn)
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
+
+
+def _shape_root(directions: Directions) -> Float[np.ndarray, "dim dim"]:
+    """A square root of Tyler's estimate of the cloud's shape."""
+    points, root = directions.astype(float), np.eye(directions.shape[1])
+    for _ in range(30):
+        scaled = points / np.linalg.norm(points @ np.linalg.inv(root).T, axis=1, keepdims=True).clip(1e-12)
+        shape = scaled.T @ scaled
+        root = np.linalg.cholesky(shape / np.trace(shape) + 1e-8 * np.eye(len(shape)))
+    return root
