@@ -17,14 +17,14 @@ TESTED_WINDOWS = 2000
 GROUP = 4
 # The gain of a needless cluster is the mean over this many, beyond the number that is chosen.
 SURPLUS = 5
-# A cluster must gain this many times what a needless one does.
-PRICE = 2.4
+# A cluster must add this much to a window's mean log likelihood, held between these multiples of a needless one's gain.
+PRICE, MULTIPLES = 0.25, (2.0, 3.5)
 # What a rise in mean stability from 0 to 1 is worth, in log likelihood for each window.
-STABILITY_WORTH = 0.7
+STABILITY_WORTH = 0.3
 # Clusters whose axes are closer than this are one movement and its noisier windows.
 SAME_AXIS = np.cos(np.radians(15))
-# A cluster stands alone if its mean is at least this long, and this far from every other such cluster's axis.
-TIGHT, APART = 0.7, np.cos(np.radians(55))
+# A cluster stands alone if its mean is at least this long, and this far from the axis of every cluster that is not wide.
+TIGHT, WIDE, APART = 0.8, 0.7, np.cos(np.radians(55))
 # Without structure, all windows are one movement only if their mean cosine with one axis is this high.
 ONE_MOVEMENT = 0.8
 
@@ -105,10 +105,11 @@ def _candidates(points: Directions, rng: np.random.Generator) -> list[tuple[Fits
         )
         scores.append(float(em.log_likelihood(points, fits[-1]).mean()))
         if len(fits) > SURPLUS:
-            price = PRICE * max((scores[-1] - scores[-1 - SURPLUS]) / SURPLUS, 0.01)
+            needless = max((scores[-1] - scores[-1 - SURPLUS]) / SURPLUS, 0.01)
+            price = np.clip(PRICE, *np.multiply(MULTIPLES, needless))
             worth = np.where([_distinct(fit) for fit in fits], scores - price * np.arange(len(fits)), -np.inf)
             worth = worth[:MAX_CLUSTERS]
-    order = [index for index in np.argsort(-worth)[:2] if worth[index] > worth.max() - 0.15 * STABILITY_WORTH]
+    order = [index for index in np.argsort(-worth)[:2] if worth[index] > worth.max() - 0.25 * STABILITY_WORTH]
     grown = [(_with_rare(points, fits[index], fits[index + 1 :]), float(worth[index])) for index in order]
     return [one for n, one in enumerate(grown) if not n or one[0].clusters not in (1, grown[0][0].clusters)]
 
@@ -124,8 +125,8 @@ def _with_rare(points: Directions, fit: Fits, larger: list[Fits]) -> Fits:
 
 
 def _stands_alone(mean: np.ndarray, others: np.ndarray) -> bool:
-    tight = others[np.linalg.norm(others, axis=1) > TIGHT]
-    return bool(np.linalg.norm(mean) > TIGHT and np.abs(unit_length(tight) @ unit_length(mean)).max(initial=0) < APART)
+    cosines = unit_length(others[np.linalg.norm(others, axis=1) > WIDE]) @ unit_length(mean)
+    return bool(np.linalg.norm(mean) > TIGHT and np.abs(cosines).max(initial=0) < APART)
 
 
 def _distinct(fit: Fits) -> bool:
