@@ -45,7 +45,11 @@ def apply_expressions(
     basis, parts = stored["basis"].to_dataset(), stored["parts"].to_dataset()
     if not parts.sizes["part"]:
         raise InputError(f"{run} has no movement to look for. {stored.attrs['replication']}")
-    config |= {"pool": is_pooled(basis), "face_id": face_id, "following": config["following"] | {"face": None}}
+    config |= {
+        "pool": is_pooled(basis),
+        "face_id": face_id,
+        "following": config["following"] | {"face": None, "people": None},
+    }
     config |= {"frame_rate": frame_rate or config["frame_rate"], "own_times": frame_rate is None}
     features, recordings = ExpressionFeatures(**config), find_recordings(source)
     settings = {"run": Path(run).resolve(), "input": Path(source).resolve(), "features": features, "report": report}

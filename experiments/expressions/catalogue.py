@@ -1,7 +1,7 @@
 """The catalogue of a run: which clusters of its posteriors are movements, what they look like and are called.
 
 Along `part`: the posterior (`stratum`) and `cluster`; the `movement` that it is or is merged into; `flip`, -1 if the
-posterior points it against its name; its mean `displacement`; `size`, `stability` and `null_stability`.
+posterior points it against its name; its mean `displacement`; `size`, `coherence`, `stability` and `null_stability`.
 """
 
 from collections.abc import Mapping
@@ -59,13 +59,14 @@ def catalogue(
 ) -> xr.Dataset:
     """Describe and name the clusters that `stability` lists, in its order. `orient` points each away from rest."""
     signed = windows["signed"].to_numpy()
-    best, shifts, sizes = np.abs(signed).argmax(1) if signed.size else np.empty(0), [], []
+    best, shifts, sizes, coherence = np.abs(signed).argmax(1) if signed.size else np.empty(0), [], [], []
     for stratum, cluster in stability:
         own = np.flatnonzero(members(windows, stratum) & (best == cluster - 1))
         rows = own[evenly(len(own), SAMPLED_WINDOWS)]
         before, after = windows["before"].to_numpy()[rows], windows["after"].to_numpy()[rows]
         shift = after - (before if basis.attrs["representation"] == "lfm" else mean_face())
         weights = np.sign(signed[rows, cluster - 1]) / max(len(rows), 1)
+        coherence.append(np.linalg.norm(weights @ normalize(on_mean_face(shift))))
         if is_pooled(basis) and len(rows):
             # Every window has the same say, as in the fit, and the result has the typical strength.
             weights *= np.median(strength := windows["fem"].to_numpy()[rows]) / strength.clip(1e-9)
@@ -79,6 +80,7 @@ def catalogue(
         "movement": np.array(distinct_names(list(displacement)), str),
         "flip": flips,
         "size": np.array(sizes, int),
+        "coherence": np.array(coherence, float),
         "stability": np.array(list(stability.values()), float),
         "null_stability": np.full(len(flips), null),
     }

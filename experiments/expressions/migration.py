@@ -13,11 +13,9 @@ from .summaries import summarise
 def from_format_1(result: xr.DataTree, record: dict[str, Any]) -> xr.DataTree:
     """Add names and what else is new. Every stored value stays as it is, and so does the table `groups`."""
     stored, basis = result["windows"].to_dataset(), result["basis"].to_dataset()
-    windows = stored.assign(
-        floor=xr.zeros_like(stored["fem"]),
-        moving=xr.ones_like(stored["fem"], bool),
-        variables=(("recording", "variable"), np.empty((stored.sizes["recording"], 0), str)),
-    ).assign_coords(variable=np.empty(0, str))
+    windows = stored.assign(floor=xr.zeros_like(stored["fem"]), moving=xr.ones_like(stored["fem"], bool))
+    windows["variables"] = ("recording", "variable"), np.empty((stored.sizes["recording"], 0), str)
+    windows["variable"] = np.empty(0, str)
     if "posterior" in result:
         trees = result["posterior"].children
         scores = {

@@ -64,6 +64,9 @@ def in_words(shift: Face, gestures: int | None = None) -> Words:
     """The largest `gestures` in a movement; by default one, or two if the second is large."""
     changes = _changes(shift)
     order = np.argsort(-np.abs(changes))
+    # The lips part when the jaw drops, so only the larger of the two is news.
+    if changes[0] * changes[1] > 0:
+        order = order[order != np.abs(changes[:2]).argmin()]
     gestures = gestures or 1 + int(abs(changes[order[1]]) >= NAMED_SHARE * abs(changes[order[0]]))
     first, *rest = chosen = [GESTURES[i].more if changes[i] >= 0 else GESTURES[i].less for i in order[:gestures]]
     return Words(
@@ -79,7 +82,8 @@ def distinct_names(shifts: Sequence[Face]) -> list[str]:
     for shift in shifts:
         options = [in_words(shift, gestures).name for gestures in (None, 2, 3)]
         options += [f"{options[0]} {number}" for number in range(2, len(shifts) + 2)]
-        names.append(next(name for name in options if name not in names))
+        taken = [sorted(name.split()) for name in names]
+        names.append(next(name for name in options if sorted(name.split()) not in taken))
     return names
 
 

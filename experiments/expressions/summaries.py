@@ -50,7 +50,7 @@ def summarise(windows: xr.Dataset, parts: xr.Dataset) -> dict[str, xr.Dataset]:
     named, probability = movement >= 0, 1 - membership.sum(1, dtype=float).clip(0, 1)
     probability[named] = membership[named, movement[named]]
     columns = {"cluster": np.append(parts["cluster"].values[leader], 0)[movement], "sign": sign}
-    columns |= {"probability": probability, "movement": np.array([*names, ""], object)[movement]}
+    columns |= {"probability": probability, "movement": np.array([*map(str, names), ""], object)[movement]}
 
     key = pd.DataFrame({name: parts[name].to_numpy()[leader] for name in ("stratum", "cluster", "movement")})
     person, people = pd.factorize(windows["person"].to_numpy(), sort=True)
@@ -68,6 +68,7 @@ def summarise(windows: xr.Dataset, parts: xr.Dataset) -> dict[str, xr.Dataset]:
             share=counts.sum(0) / active.sum(),
             stability=weights @ parts["stability"].to_numpy(),
             null_stability=weights @ parts["null_stability"].to_numpy(),
+            coherence=weights @ parts["coherence"].to_numpy(),
             reliability=profile.reliability,
             entropy=entropy_index(counts[active > 0]),
             # Each person's share of their own windows, so that having more footage does not count.

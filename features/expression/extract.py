@@ -1,7 +1,6 @@
 """From an input to one dataset of clean windows, with an account of everything that was left out."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from .landmark_files import Track
 from .lfm import one_thread
 from .recordings import Recording, find_recordings
 from .settings import ExpressionFeatures
-from .tracks import load_tracks
+from .tracks import load_recordings
 from .windows import REASONS, Windows, cut_windows
 
 logger = logging.getLogger(__name__)
@@ -51,20 +50,15 @@ def extract_windows(
     """
     weights = load_weights(settings.frontalization)
     recordings = recordings or find_recordings(source)
-    parts = defaultdict(list)
-    for recording in recordings:
-        parts[recording.path].append(recording)
     outcomes: dict[Recording, Outcome] = {}
     total, tracker = 0, ""
-    for path, track in load_tracks(parts, settings):
-        for recording in parts[path]:
-            if isinstance(track, str):
-                outcome = Outcome(None, error=track)
-            else:
-                outcome = _cut(track, recording, weights, settings, settings.pooled and total <= FEW_WINDOWS)
-                tracker = tracker or track.tracker
-            outcomes[recording] = outcome
-            total += len(outcome.windows.start_s) if outcome.windows else 0
+    for recording, track in load_recordings(recordings, settings):
+        if isinstance(track, str):
+            outcomes[recording] = Outcome(None, error=track)
+            continue
+        outcomes[recording] = _cut(track, recording, weights, settings, settings.pooled and total <= FEW_WINDOWS)
+        tracker = tracker or track.tracker
+        total += len(cut.start_s) if (cut := outcomes[recording].windows) else 0
         if total > (limit := settings.max_windows):
             raise InputError(f"{source} gives more than {limit:,} windows, the limit. Analyse a part of it.")
     ordered = [outcomes.pop(recording) for recording in recordings]
