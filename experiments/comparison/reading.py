@@ -1,7 +1,7 @@
 """What a comparison needs from one run folder."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,13 @@ from arviz_stats.loo import loo
 from scipy.special import logsumexp
 
 from ...features.errors import InputError
+from ..conversation.frames import frame_table
+from ..conversation.results import meetings_of, stored_table
+from ..conversation.stored import load_conversation
 from ..expressions.results import load_expressions, table
-from ..runs import load_tree, read_record
+from ..runs import read_record
+
+FIT = ("converged", "rhat", "ess", "elpd", "elpd_se", "elpd_mcse", "high_pareto_k")
 
 
 class Summary(NamedTuple):
@@ -25,8 +30,15 @@ class Summary(NamedTuple):
     figures: dict[str, Any]
     observed: Sequence[np.ndarray] = ()
     pointwise_elpd: np.ndarray = np.empty(0)
-    labels: pd.Series | None = None
-    """Each window's cluster or each frame's regime, indexed by what identifies it in another run."""
+    labels: pd.DataFrame | None = None
+    """Each window's movement or each step's regime, with what identifies it in another run. None if unfinished."""
+    movements: Mapping[str, np.ndarray] = {}
+    """Each movement's displacement, by its name."""
+    stratified: bool = False
+
+    @property
+    def source(self) -> list[str]:
+        return sorted(str(value) for key, value in self.settings.items() if key.split(".")[0] in ("input", "meetings"))
 
 
 def find_runs(paths: tuple[Path, ...]) -> dict[str, Path]:
@@ -47,16 +59,23 @@ def find_runs(paths: tuple[Path, ...]) -> dict[str, Path]:
 def summarise(name: str, folder: Path) -> Summary:
     record = read_record(folder)
     settings, figures = dict(_flatten(record["config"])), {"status": record["status"], "error": record.get("error")}
+    summary = Summary(name, record["command"], record["overrides"], settings, figures)
     if record["status"] != "finished":
-        return Summary(name, record["command"], record["overrides"], settings, figures)
-    trees, findings, labels = (_expressions if record["command"] == "expressions" else _conversation)(folder)
+        return summary
+    trees, findings, found = (_expressions if record["command"] == "expressions" else _conversation)(folder)
+    fit, elpd = _fit(trees) if trees else (dict.fromkeys(FIT, np.nan), np.empty(0))
+    observed = [array.to_numpy() for tree in trees for array in tree["observed_data"].data_vars.values()]
+    return summary._replace(figures=figures | fit | findings, observed=observed, pointwise_elpd=elpd, **found)
+
+
+def _fit(trees: list[xr.DataTree]) -> tuple[dict[str, Any], np.ndarray]:
     with warnings.catch_warnings(action="ignore"):  # high Pareto k is reported in the table instead
         scores: list[Any] = [loo(_untied(tree), pointwise=True, reff=_efficiency(tree)) for tree in trees]
     elpd, unreliable = (
         np.concatenate([np.ravel(values) for values in group])
         for group in ([score.elpd_i for score in scores], [score.pareto_k > score.good_k for score in scores])
     )
-    figures |= {
+    figures = {
         "converged": all(tree.attrs["converged"] for tree in trees),
         "rhat": max(tree.attrs["rhat"] for tree in trees),
         "ess": min(tree.attrs["ess"] for tree in trees),
@@ -65,32 +84,38 @@ def summarise(name: str, folder: Path) -> Summary:
         "elpd_mcse": np.linalg.norm([_monte_carlo_error(tree) for tree in trees]),
         "high_pareto_k": unreliable.mean(),
     }
-    observed = [array.to_numpy() for tree in trees for array in tree["observed_data"].data_vars.values()]
-    return Summary(name, record["command"], record["overrides"], settings, figures | findings, observed, elpd, labels)
+    return figures, elpd
 
 
-def _expressions(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd.Series]:
+def _expressions(folder: Path) -> tuple[list[xr.DataTree], dict[str, Any], dict[str, Any]]:
     result = load_expressions(folder)
-    trees, clusters, windows = result["posterior"].children, table(result, "clusters"), table(result, "windows")
-    findings: dict[str, Any] = {
-        f"n_clusters_{name}": tree["posterior"].to_dataset()["n_clusters"].mean().item() for name, tree in trees.items()
-    }
-    findings |= {"reported_clusters": len(clusters)}
+    trees = dict(result["posterior"].children) if "posterior" in result else {}
+    clusters, windows = table(result, "clusters"), table(result, "windows")
+    findings: dict[str, Any] = {f"n_clusters_{name}": (clusters["stratum"] == name).sum() for name in trees}
+    findings |= {"reported_clusters": len(clusters), "checked": bool(result.attrs.get("checked"))}
+    findings |= {"mean_stability": clusters["stability"].mean(), "share_still": (windows["stratum"] == "still").mean()}
     for name, rows in [("all", clusters), *clusters.groupby("stratum", sort=False)]:
         findings |= {f"mean_entropy_{name}": rows.entropy.mean(), f"median_entropy_{name}": rows.entropy.median()}
-    windows["start_s"] = windows["start_s"].round(3)
-    return list(trees.values()), findings, windows.set_index(["file", "person", "start_s", "stratum"]).cluster
+    shifts = result["movements"]["displacement"].to_numpy() if len(clusters) else []
+    found = {
+        "labels": windows[["file", "person", "start_s", "end_s", "stratum", "movement"]],
+        "movements": dict(zip(clusters["movement"], shifts, strict=True)),
+        "stratified": bool((clusters["stratum"] != "all").any()),
+    }
+    return list(trees.values()), findings, found
 
 
-def _conversation(folder: Path) -> tuple[list[xr.DataTree], dict[str, float], pd.Series]:
-    tree = load_tree(folder / "posterior.nc")
-    shares: Any = tree["posterior"]["regime_share"].mean(["chain", "draw"]).to_series()
-    findings = {f"share_{kind}": share for kind, share in shares.groupby(lambda name: name.split(":")[0]).sum().items()}
-    if "scores" in tree:
-        scores = tree["scores"].to_dataset().to_dataframe()
-        findings |= scores[scores.person == ""].set_index("measure").value.to_dict()
-    regimes = tree["marginals"]["regime_probability"].idxmax("regime").to_series()
-    return [tree], findings, regimes
+def _conversation(folder: Path) -> tuple[list[xr.DataTree], dict[str, Any], dict[str, Any]]:
+    """The findings of many meetings are means over them."""
+    trees, findings, labels = list(meetings_of(load_conversation(folder)).values()), [], []
+    for index, tree in enumerate(trees):
+        shares: Any = tree["posterior"]["regime_share"].mean(["chain", "draw"]).to_series()
+        findings.append(shares.groupby(lambda name: f"share_{name.split(':')[0]}").sum().to_dict())
+        if "scores" in tree:
+            findings[-1] |= stored_table(tree, "scores").query("person == ''").set_index("measure").value.to_dict()
+        labels.append(frame_table(tree)[["time_s", "regime"]].assign(meeting=index))
+    means: Any = pd.DataFrame(findings).mean()
+    return trees, means.to_dict(), {"labels": pd.concat(labels).sort_values("time_s")}
 
 
 def _untied(tree: xr.DataTree) -> xr.DataTree:

@@ -1,6 +1,5 @@
-"""The report and the figure of `shigusa compare`."""
+"""The report and the figures of `shigusa compare`."""
 
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,76 +7,175 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .page import Chart, colour, literal, write_page
-from .paper import finish, new_figure
+from .page import records, write_page
+from .paper import (
+    COLUMN_IN,
+    GREY,
+    INK,
+    PAGE_IN,
+    PHRASE_IN,
+    ROW_IN,
+    colour,
+    drawing,
+    label_rows,
+    new_figure,
+    phrase_rows,
+    shaded_table,
+    shortened,
+)
 
-FINDINGS = {"expressions": ("n_clusters_", "Clusters in a draw"), "conversation": ("share_", "Share of time")}
-AGREEMENT = {"expressions": "Adjusted Rand index", "conversation": "Share of time with the same regime"}
-NOT_RANKED = "No two runs observed\nthe same data"
+AGREEMENT = {"expressions": "adjusted Rand index", "conversation": "share of time with the same regime"}
+KINDS = ("convergence", "dyad", "divergence")
+FATES = {
+    "stays": ("o", colour(0)),
+    "splits": ("<", colour(1)),
+    "merges": (">", colour(2)),
+    "vanishes": ("x", colour(5)),
+    "new": ("P", INK),
+}
+MOST_MOVEMENTS = 30
+# A predictive score is clearly worse if it falls short by this much, and by twice its standard error.
+LEAST_ELPD = 4
+HEADINGS = {
+    "label": "Settings",
+    "status": "Status",
+    "reported_clusters": "Movements",
+    "checked": "Checked by resampling",
+    "mean_stability": "Mean stability",
+    "share_still": "Share of still windows",
+    "mean_entropy_all": "Mean entropy index",
+    **{f"share_{kind}": f"Share of {kind}" for kind in KINDS},
+    "regime_accuracy": "Regime accuracy",
+    "gaze_accuracy": "Gaze accuracy",
+    "converged": "Converged",
+    "rhat": "R-hat",
+}
 
 
-def comparison_figure(result: xr.Dataset) -> Figure:
-    """Predictive scores, cluster counts or regime shares, and agreement, for the result of `compare_runs`."""
-    names, command = _names(result), result.attrs["command"]
-    rows = np.arange(len(names))
-    figure = new_figure(11, 1.9 + 0.32 * len(names))
-    scores, findings, agreement = figure.subplots(1, 3, sharey=True)
-    scores.errorbar(result["elpd_diff"], rows, xerr=result["elpd_diff_se"], fmt="o", color=colour(0))
-    scores.set(xlabel="elpd below the best run on the same data (± SE)", yticks=rows, yticklabels=names)
-    if result["rank"].isnull().all():
-        scores.text(0.5, 0.5, NOT_RANKED, ha="center", va="center", transform=scores.transAxes)
-        scores.set(xticks=[])
-    for index, (label, values) in enumerate(_findings(result).items()):
-        findings.plot(values, rows, "osD^"[index % 4], color=colour(index), label=label)
-    findings.set(xlabel=FINDINGS[command][1], xlim=(0, None))
-    findings.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, columnspacing=0.5, handletextpad=0
-    )
-    image = agreement.imshow(result["agreement"], vmin=0, vmax=1, cmap="cividis", aspect="auto")
-    agreement.set(xlabel=AGREEMENT[command], xticks=rows, xticklabels=[Path(run).name for run in result["run"].values])
-    figure.colorbar(image, ax=agreement)
-    return finish(figure)
-
-
-def write_report(result: xr.Dataset, path: str | Path, settings: Mapping[str, Any]) -> Path:
-    runs: Any = result.drop_dims("other").to_dataframe()
-    finished = runs[runs["status"] == "finished"]
-    names = dict(zip(runs.index, _names(result), strict=True))
+def write_report(
+    result: xr.Dataset, matches: Mapping[str, pd.DataFrame], path: str | Path, settings: Mapping[str, Any]
+) -> Path:
+    """`result` is from `compare_runs`, and `matches` holds each later run's rows of matches.csv."""
+    runs: Any = result.drop_dims("other").to_dataframe().assign(name=_names(result))
+    runs["worse"] = -runs["elpd_diff"] > (2 * runs["elpd_diff_se"]).clip(lower=LEAST_ELPD)
+    command, finished = result.attrs["command"], result.sel(run=runs.index[runs["status"] == "finished"])
+    matches = {runs["name"][run]: rows for run, rows in matches.items() if len(rows)}
+    figures = {"fates": plot_fates(matches)} if matches else {"findings": _panel(finished, _draw_findings)}
+    if runs["rank"].notna().any():
+        figures["prediction"] = _panel(finished, _draw_scores)
+    agreed = finished["agreement"].sel(other=finished["run"].to_numpy()).to_numpy()
+    if np.isfinite(agreed).sum() > len(agreed):
+        figures["agreement"] = drawing(shaded_table)(
+            pd.DataFrame(agreed, _names(finished), _short_names(finished)), AGREEMENT[command], "{:z.2f}", 1
+        )
+    shown = [key for key in HEADINGS if key in runs]
+    rest = [key for key in runs if key not in (*shown, "error", "effect", "name", "worse")]
     return write_page(
         "comparison.html",
         path,
         title="Comparison of runs",
         settings=settings,
-        command=result.attrs["command"],
-        runs=len(runs),
-        unfinished={
-            names[run]: row["error"] if pd.notna(row["error"]) else row["status"]
-            for run, row in runs.drop(finished.index).iterrows()
-        },
-        unconverged=[names[run] for run in finished.index[~finished["converged"].astype(bool)]],
-        best=[names[run] for run in runs.index[runs["rank"] == 1]],
-        clearly_worse=[names[run] for run in runs.index[-runs["elpd_diff"] > (2 * runs["elpd_diff_se"]).clip(lower=4)]],
-        data_differ=runs["data"].nunique() > 1,
-        unreliable=finished["high_pareto_k"].max(),
-        agreement=AGREEMENT[result.attrs["command"]],
-        charts=_charts(result),
-        table=[[name, *map(_cell, column)] for name, column in runs.drop(columns="error").items()],
-        headings=["Run", *runs.index],
+        figures=figures,
+        command=command,
+        runs=records(runs),
+        matches={name: records(rows) for name, rows in matches.items()},
+        most=MOST_MOVEMENTS,
+        headings=["Run", *_short_names(result)],
+        table=[[HEADINGS[key], *map(_cell, runs[key])] for key in shown],
+        rest=[[key, *map(_cell, runs[key])] for key in rest],
     )
 
 
+@drawing
+def comparison_figure(result: xr.Dataset) -> Figure:
+    """Findings, predictive scores and agreement side by side, for the result of `compare_runs`."""
+    figure = new_figure(10, 1.3 + 0.3 * result.sizes["run"])
+    findings, scores, agreement = figure.subplots(1, 3, sharey=True)
+    _draw_findings(findings, result)
+    _draw_scores(scores, result)
+    figure.colorbar(agreement.imshow(result["agreement"], vmin=0, vmax=1, cmap="Blues", aspect="auto"))
+    agreement.set_xticks(range(result.sizes["run"]), _short_names(result))
+    agreement.set_xlabel(AGREEMENT[result.attrs["command"]])
+    label_rows(findings, _names(result), 50)
+    return figure
+
+
+@drawing
+def plot_fates(matches: Mapping[str, pd.DataFrame]) -> Figure:
+    """A row for each of the first run's movements, and a column for each other run."""
+    names = [name for name in dict.fromkeys(next(iter(matches.values()))["movement"]) if name][:MOST_MOVEMENTS]
+    wide = len(matches) > 2
+    figure = new_figure(PAGE_IN if wide else COLUMN_IN, 0.6 + PHRASE_IN * (len(names) + 1) + 0.6 * (len(matches) > 5))
+    axes = figure.subplots()
+    for column, rows in enumerate(matches.values()):
+        for name, own in rows.groupby("movement"):
+            if name in (*names, ""):
+                row, fate = [*names, ""].index(name), own["fate"].iloc[0]
+                axes.plot(column, row, FATES[fate][0], color=FATES[fate][1], markersize=5)
+                words = {"splits": f"splits in {len(own)}", "new": f"{len(own)} new"}.get(fate, fate)
+                if len(matches) <= 8:
+                    axes.annotate(words, (column, row), (5, 0), textcoords="offset points", va="center", size=7)
+    if len(matches) > 8:
+        keys = [axes.plot([], [], marker, color=shade)[0] for marker, shade in FATES.values()]
+        figure.legend(keys, FATES, loc="outside lower center", ncols=len(keys))
+    phrase_rows(axes, [*names, "(others)"])
+    longest = 30 if len(matches) > 5 else (110 if wide else 38) // len(matches)
+    turned = {"rotation": 30 * (len(matches) > 5), "ha": "left", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(matches)), [shortened(name, longest) for name in matches], **turned)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.set_xlim(-0.12, len(matches))
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+@drawing
+def _panel(result: xr.Dataset, draw: Any) -> Figure:
+    figure = new_figure(COLUMN_IN, 0.8 + 1.3 * ROW_IN * result.sizes["run"])
+    axes = figure.subplots()
+    draw(axes, result)
+    label_rows(axes, _names(result), 24)
+    return figure
+
+
+def _draw_findings(axes: Axes, result: xr.Dataset) -> None:
+    rows = np.arange(result.sizes["run"])
+    if result.attrs["command"] == "expressions":
+        axes.barh(rows, result["reported_clusters"], 0.6, color=colour(0))
+        axes.set(xlabel="movements", xlim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        return
+    for index, kind in enumerate(kind for kind in KINDS if f"share_{kind}" in result):
+        axes.plot(result[f"share_{kind}"], rows, "osD"[index], color=colour(index), label=kind)
+    axes.set(xlabel="share of the time", xlim=(0, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, columnspacing=0.3, handletextpad=0, borderpad=0)
+
+
+def _draw_scores(axes: Axes, result: xr.Dataset) -> None:
+    if result["rank"].isnull().all():
+        axes.text(0.5, 0.5, "No two runs modelled\nthe same data", ha="center", va="center", transform=axes.transAxes)
+        axes.set_xticks([])
+        return
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    rows = np.arange(result.sizes["run"])
+    axes.errorbar(result["elpd_diff"], rows, xerr=result["elpd_diff_se"], fmt="o", color=colour(0))
+    axes.set_xlabel("score less the best (± SE)")
+
+
+def _short_names(result: xr.Dataset) -> list[str]:
+    """The folders' own names, unless two are the same."""
+    paths = [str(run) for run in result["run"].values]
+    names = [Path(path).name for path in paths]
+    return names if len(set(names)) == len(names) else paths
+
+
 def _names(result: xr.Dataset) -> list[str]:
-    """Each run's name, with as much of its label as fits beside an axis."""
-    pairs = zip(result["run"].values, result["label"].values, strict=True)
-    names = [f"{Path(run).name}: {label}".removesuffix(": ") for run, label in pairs]
-    return [textwrap.shorten(name, 60, placeholder=" …") for name in names]
-
-
-def _findings(result: xr.Dataset) -> dict[str, np.ndarray]:
-    prefix = FINDINGS[result.attrs["command"]][0]
-    return {str(name).removeprefix(prefix): result[name].values for name in result if str(name).startswith(prefix)}
+    pairs = zip(_short_names(result), result["label"].values, strict=True)
+    return [f"{name}: {shortened(label, 80)}" if label else name for name, label in pairs]
 
 
 def _cell(value: Any) -> str | None:
@@ -86,35 +184,3 @@ def _cell(value: Any) -> str | None:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     return value if isinstance(value, str) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.4g}"
-
-
-def _charts(result: xr.Dataset) -> dict[str, Chart]:
-    names, command = (
-        [literal(name).replace(" ", "<br>", 2).replace("<br>", " ", 1) for name in _names(result)],
-        result.attrs["command"],
-    )
-    rows = np.arange(len(names))
-    side = {"tickvals": rows, "ticktext": names, "range": [len(names) - 0.5, -0.5], "zeroline": False}
-
-    def chart(data: list[dict[str, Any]], xaxis: dict[str, Any]) -> Chart:
-        return {"data": data, "layout": {"height": 130 + 36 * len(names), "yaxis": side, "xaxis": xaxis}}
-
-    dots = {"y": rows, "mode": "markers", "hoverinfo": "x+name"}
-    scores = dots | {
-        "x": result["elpd_diff"].values,
-        "error_x": {"array": result["elpd_diff_se"].values},
-        "name": "elpd",
-    }
-    findings = [
-        dots | {"x": values, "name": label, "marker": {"color": colour(index), "symbol": index, "size": 9}}
-        for index, (label, values) in enumerate(_findings(result).items())
-    ]
-    heat = {"type": "heatmap", "z": result["agreement"].values, "zmin": 0, "zmax": 1, "colorscale": "Cividis"}
-    heat |= {"texttemplate": "%{z:.2f}", "hoverinfo": "z", "showscale": False}
-    return {
-        "scores": chart([scores], {"title": {"text": "elpd below the best"}}),
-        "findings": chart(findings, {"title": {"text": FINDINGS[command][1]}, "rangemode": "tozero"}),
-        "agreement": chart(
-            [heat], {"tickvals": rows, "ticktext": [literal(Path(run).name) for run in result["run"].values]}
-        ),
-    }

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -21,9 +20,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ..runs import describe
-from .paper import PALETTE, colour, to_svg  # noqa: F401
-
-type Chart = dict[str, Any]
+from .paper import PALETTE, to_svg
 
 
 class Placed(NamedTuple):
@@ -57,20 +54,8 @@ def write_page(
         placed[name] = Placed(name, Markup(svg), link(folder / f"{name}.svg", path), figure.get_figwidth())
     config = yaml.safe_dump(describe(settings), allow_unicode=True, sort_keys=False)
     page = _environment().get_template(template).render(title=title, settings=config, figures=placed, **context)
-    if 'class="chart"' in page:
-        plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
-        old = Path(__file__).with_name("templates").joinpath("charts.js").read_text("utf-8")
-        page = page.replace(
-            "</main>", f"</main><script>{plotly}</script><script>const PALETTE={list(PALETTE)};{old}</script>"
-        )
     path.write_text(page, encoding="utf-8", errors="replace")
     return path
-
-
-def literal(text: object) -> str:
-    import html
-
-    return html.escape(str(text), quote=False).replace("%{", "%&#123;")
 
 
 def companion(page: Path, name: str) -> Path:
@@ -113,7 +98,7 @@ def clock(time_s: float, places: int = 0) -> str:
     """Minutes and seconds, with hours if there are any."""
     minutes, seconds = divmod(round(abs(time_s), places), 60)
     hours, minutes = divmod(int(minutes), 60)
-    start = "-" * (time_s < 0) + (f"{hours}:{minutes:02}" if hours else str(minutes))
+    start = ("-" if time_s < 0 else "") + (f"{hours}:{minutes:02}" if hours else str(minutes))
     return f"{start}:{seconds:0{3 + places if places else 2}.{places}f}"
 
 
@@ -152,7 +137,6 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {"script_json": _script_json, "percent": percent, "thousands": "{:,.0f}".format}

@@ -3,6 +3,7 @@
 import functools
 import io
 import re
+import textwrap
 import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
@@ -24,7 +25,7 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F
 INK, GREY, PALE = "#1d2329", "#7d8791", "#d9dee3"
 # Most journals' single and double columns: 89 and 183 mm.
 COLUMN_IN, PAGE_IN = 3.5, 7.2
-ROW_IN = 0.17
+ROW_IN, PHRASE_IN = 0.17, 0.24
 LONGEST_LABEL, MOST_NUMBERS = 30, 500
 # Journals ask for the first two. The third has their metrics, and the last comes with Matplotlib.
 FONTS = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
@@ -101,8 +102,9 @@ def shaded_table(values: pd.DataFrame, title: str, form: str, top: float | None 
     """A table whose cells are as dark as their numbers are large. A narrow one fits a single column."""
     rows, columns = values.shape
     wide = columns > 7
-    heads = [shortened(str(name)) for name in values.columns]
-    width_in, height_in = PAGE_IN if wide else COLUMN_IN, 0.5 + ROW_IN * rows + 0.045 * max(map(len, heads), default=0)
+    heads = [(wrapped if columns <= 14 else shortened)(str(name)) for name in values.columns]
+    longest = max((len(line) for head in heads for line in head.splitlines()), default=0)
+    width_in, height_in = PAGE_IN if wide else COLUMN_IN, 0.5 + ROW_IN * rows + 0.045 * longest
     figure = new_figure(width_in, height_in)
     axes, cells = figure.subplots(), values.to_numpy(float)
     top = top or np.nanmax(cells, initial=0) or 1
@@ -116,7 +118,7 @@ def shaded_table(values: pd.DataFrame, title: str, form: str, top: float | None 
     else:
         figure.colorbar(mesh, aspect=30)
     label_rows(axes, [str(name) for name in values.index], LONGEST_LABEL if wide else 18)
-    axes.set_xticks(range(columns), heads, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_xticks(range(columns), heads, rotation=45, ha="right", rotation_mode="anchor", linespacing=0.95)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.set(title=title, xlim=(-0.5, columns - 0.5))
@@ -127,6 +129,17 @@ def shortened(name: str, longest: int = LONGEST_LABEL) -> str:
     """A name that leaves room for its figure. The middle goes, since names of files differ most at the end."""
     head = longest // 2
     return name if len(name) <= longest else f"{name[:head]}…{name[head + 1 - longest :]}"
+
+
+def wrapped(name: str, width: int = 24) -> str:
+    """A phrase on up to three lines. A name without spaces is shortened instead."""
+    return textwrap.fill(name, width, max_lines=3, placeholder="…") if " " in name else shortened(name, width)
+
+
+def phrase_rows(axes: Axes, phrases: Sequence[str]) -> None:
+    """Like `label_rows`, for names that a manuscript needs whole. Allow `PHRASE_IN` for each row."""
+    label_rows(axes, phrases)
+    axes.set_yticks(range(len(phrases)), [wrapped(phrase, 30) for phrase in phrases], linespacing=0.95)
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:

@@ -1,1 +1,1 @@
-"""The parts of the expression report: what each cluster is, who uses it, and the drawings of both."""
+"""The parts of the expression report: what each movement is, who uses it, and the drawings of both."""

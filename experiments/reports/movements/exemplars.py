@@ -1,86 +1,69 @@
-"""The most typical moments of each cluster, with their pictures where there is video."""
+"""Real moments that show a movement, with their pictures where there is video."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from jaxtyping import Float, UInt8
 
 from .clusters import Movement
 
-# Moments are taken from this share of a cluster, its most typical windows.
+# Moments are taken from this share of a movement, its most typical windows.
 TYPICAL_SHARE = 0.25
 MOVIE_TILES = 9
 
 
-class Exemplar(NamedTuple):
-    """One window, before and after. `forward` is False if it shows the cluster's movement in reverse."""
+class Moment(NamedTuple):
+    """A window's position in the result. `forward` is False if it shows its movement in reverse."""
 
-    file: str
-    person: str
-    start_s: float
-    end_s: float
+    window: int
     forward: bool
-    landmarks: Float[np.ndarray, "2 68 2"]
-    pictures: UInt8[np.ndarray, "2 height width 3"] | None
 
 
-def gather_exemplars(
-    result: xr.DataTree, movements: Sequence[Movement], count: int, *, pictures: bool = True
-) -> list[list[Exemplar]]:
-    """Up to `count` moments for each movement. Each video is opened once, and only if `pictures` is true."""
-    filmed = _filmed(result) & pictures
-    chosen = [_choose(result, movement, count, filmed) for movement in movements]
-    crops = {}
-    if rows := [row for moments in chosen for row in moments if filmed[row]]:
-        from .footage import crop_windows
-
-        crops = crop_windows(result, rows)
-    names = ("file", "person", "start_s", "end_s", "before", "after")
-    file, person, start_s, end_s, before, after = (result["windows"][name].to_numpy() for name in names)
-    return [
-        [
-            Exemplar(
-                file[row],
-                person[row],
-                start_s[row],
-                end_s[row],
-                way,
-                np.stack([before[row], after[row]]),
-                crops.get(row),
-            )
-            for row, way in moments.items()
-        ]
-        for moments in chosen
-    ]
-
-
-def write_movies(result: xr.DataTree, movements: Sequence[Movement], folder: Path) -> dict[str, Path]:
-    """Write a grid movie for each movement that is on video. Returns the files by the movements' names."""
-    from .footage import write_grid_movie
-
-    filmed, written = _filmed(result), {}
-    for movement in movements:
-        moments, path = (
-            _choose(result, movement, MOVIE_TILES, filmed),
-            folder / f"{movement.stratum}-{movement.cluster}.mp4",
-        )
-        if write_grid_movie(result, {row: way for row, way in moments.items() if filmed[row]}, path):
-            written[movement.name] = path
-    return written
-
-
-def _filmed(result: xr.DataTree) -> np.ndarray:
+def filmed_windows(result: xr.DataTree) -> np.ndarray:
+    """Whether each window's video is at hand."""
     at_hand = np.array([Path(video).is_file() for video in result["windows"]["video"].to_numpy()])
     return at_hand[result["windows"]["source"].to_numpy()]
 
 
-def _choose(result: xr.DataTree, movement: Movement, count: int, filmed: np.ndarray) -> dict[int, bool]:
-    """Typical windows and whether each goes forward: on video if possible, and of different people."""
+def typical_moments(movement: Movement, count: int, people: np.ndarray, filmed: np.ndarray) -> list[Moment]:
+    """On video if possible, of different people, and going the way that the movement's name says."""
     pool = movement.windows[: max(int(TYPICAL_SHARE * len(movement.windows)), 2 * count)]
-    people = pd.Series(result["windows"]["person"].to_numpy()[pool])
-    turn = people.groupby([people, filmed[pool]]).cumcount().to_numpy()
-    return {int(pool[index]): bool(movement.forward[index]) for index in np.lexsort([turn, ~filmed[pool]])[:count]}
+    reverse = movement.likeness[: len(pool)] < 0
+    best = np.lexsort([reverse, ~filmed[pool]])
+    turn = pd.Series(best).groupby([people[pool[best]], filmed[pool[best]]]).cumcount().to_numpy()
+    chosen = best[np.lexsort([turn, ~filmed[pool[best]]])[:count]]
+    return [Moment(int(pool[index]), not reverse[index]) for index in chosen]
+
+
+def own_moments(movement: Movement, people: np.ndarray, filmed: np.ndarray) -> dict[str, Moment]:
+    """Each person's most typical moment of the movement, on video if possible."""
+    order = np.argsort(~filmed[movement.windows], kind="stable")
+    names, firsts = np.unique(people[movement.windows[order]], return_index=True)
+    return {
+        str(name): Moment(int(movement.windows[index]), bool(movement.likeness[index] >= 0))
+        for name, index in zip(names, order[firsts], strict=True)
+    }
+
+
+def pictures_of(result: xr.DataTree, windows: Iterable[int], frames: int) -> dict[int, np.ndarray]:
+    """`frames` pictures from the start to the end of each window. The video libraries load only if there is one."""
+    if not (windows := list(windows)):
+        return {}
+    from .footage import crop_windows
+
+    return crop_windows(result, windows, frames)
+
+
+def write_movies(result: xr.DataTree, movements: Sequence[Movement], folder: Path) -> dict[str, Path]:
+    """Write a grid movie for each movement that is on video. Returns the files by the movements' keys."""
+    from .footage import write_grid_movie
+
+    filmed, people, written = filmed_windows(result), result["windows"]["person"].to_numpy(), {}
+    for movement in movements:
+        moments, path = typical_moments(movement, MOVIE_TILES, people, filmed), folder / f"{movement.key}.mp4"
+        if write_grid_movie(result, {window: forward for window, forward in moments if filmed[window]}, path):
+            written[movement.key] = path
+    return written

@@ -1,151 +1,224 @@
-"""The expression report's figures for a paper. Each takes the result of `analyse_expressions`."""
+"""The expression report's figures. Each takes the result of `analyse_expressions` or `apply_expressions`."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from ....features.errors import InputError
-from ....features.expression.frontalization import mean_face
+from ....features.expression.lfm import lfm_matrix, lfm_pairs
 from ...expressions.results import table
-from ..page import PALETTE
-from ..paper import finish, new_figure
-from .charts import NUMBERED_SHARE, fem_counts, shortened
-from .clusters import find_movement, find_movements
-from .exemplars import gather_exemplars
-from .face import REGIONS, STROKES, Face, magnification, region_shares
-from .palette import DIVERGING, SEQUENTIAL, STRATUM_COLOURS, cluster_colour
-from .people import distinctive, shares, similarity
+from ..page import percent
+from ..paper import (
+    COLUMN_IN,
+    GREY,
+    INK,
+    PAGE_IN,
+    PALETTE,
+    PHRASE_IN,
+    ROW_IN,
+    drawing,
+    intervals,
+    label_rows,
+    new_figure,
+    phrase_rows,
+    shaded_table,
+    shortened,
+    wrapped,
+)
+from .clusters import Movement, find_movement, find_movements
+from .exemplars import filmed_windows, pictures_of, typical_moments
+from .face import REGIONS, STROKES, Face, drawn_ends, region_shares
+from .people import compared, shares, similarity
 
 MOST_USERS = 8
+FEM_BINS = 50
+STRATUM_SHADES = {"still": "#D9DEE3", "weak2": "#A9CBE3", "weak1": "#5FA0CC", "medium": "#1F6DA3", "strong": "#08304F"}
+SHARE = "share of moving windows"
+# The box that holds a face, in its radii, and the room below it for a name.
+FACE_WIDTH, FACE_TOP, FACE_BOTTOM, NAME_HEIGHT = 3.7, -1.5, 2.0, 1.7
+FACES_ACROSS = 6
+ARROW_SHARE = 0.4
 
 
-def plot_fem(result: xr.DataTree) -> Figure:
-    """The distribution of normalised FEM, coloured by stratum."""
-    edges, counts = fem_counts(table(result, "windows"))
-    figure = new_figure(5, 3)
+@drawing
+def plot_movements(result: xr.DataTree, count: int | None = None) -> Figure:
+    """The first `count` movements on the average face: grey before, dark after, with arrows where it moves most."""
+    movements = _some(result)[:count]
+    rows = -(-len(movements) // FACES_ACROSS)
+    columns = -(-len(movements) // rows)
+    width_in, height = COLUMN_IN if columns <= 3 else PAGE_IN, FACE_BOTTOM - FACE_TOP + NAME_HEIGHT
+    spare = (3 if columns <= 3 else FACES_ACROSS) - columns
+    figure = new_figure(width_in, width_in / (columns + spare) / FACE_WIDTH * height * rows)
+    figure.set_layout_engine("none")
+    axes = figure.add_axes((0, 0, 1, 1))
+    for index, movement in enumerate(movements):
+        x, y = FACE_WIDTH * (index % columns + (1 + spare) / 2), height * (index // columns)
+        times = _draw_movement(axes, result["movements"]["shape"].to_numpy() + np.array([x, y]), movement.shift)
+        name = wrapped(movement.name, 21)
+        axes.text(x, y + FACE_BOTTOM, name, ha="center", va="top", size=7, weight="bold")
+        size = "true size" if times == 1 else f"enlarged {times:g}\N{MULTIPLICATION SIGN}"
+        below = y + FACE_BOTTOM + 0.45 + 0.38 * name.count("\n")
+        axes.text(x, below, f"{percent(movement.row['share'])}; {size}", ha="center", va="top", size=7)
+    axes.set(xlim=(0, FACE_WIDTH * (columns + spare)), ylim=(FACE_TOP + height * rows, FACE_TOP))
+    axes.set_axis_off()
+    return figure
+
+
+@drawing
+def plot_replication(result: xr.DataTree) -> Figure:
+    """Each movement's stability, beside that of structureless data."""
+    rows = table(result, "clusters").dropna(subset="stability")
+    if rows.empty:
+        raise InputError("This run's movements were not checked by resampling.")
+    figure, places = new_figure(COLUMN_IN, 0.7 + PHRASE_IN * len(rows)), np.arange(len(rows))
     axes = figure.subplots()
-    colours = [STRATUM_COLOURS[name] for name in counts]
-    axes.hist([edges[:-1]] * len(counts), edges.tolist(), weights=list(counts.values()), stacked=True, color=colours)
-    axes.legend(list(counts), frameon=False)
+    axes.hlines(places, rows["null_stability"], rows["stability"], color=GREY, linewidth=0.6)
+    axes.plot(rows["stability"], places, "o", color=PALETTE[0], label="these recordings", clip_on=False)
+    axes.plot(rows["null_stability"], places, "s", color=GREY, mfc="white", label="structureless data")
+    phrase_rows(axes, list(rows["movement"]))
+    axes.set(xlabel="stability", xlim=(0, 1))
+    figure.legend(loc="outside upper right", ncols=2)
+    return figure
+
+
+@drawing
+def plot_profiles(
+    result: xr.DataTree,
+    by: Literal["person", "file"] = "person",
+    stratum: str | None = None,
+    *,
+    count: int | None = None,
+    most: int | None = None,
+) -> Figure:
+    """Each person's or file's shares of the movements (the paper's Fig. 5), or within one stratum (Fig. 6).
+
+    `count` keeps the first movements, and `most` the people or files with the most windows.
+    """
+    wide = shares(result, [movement.name for movement in _some(result)], by, stratum).iloc[:, :count]
+    wide = wide.loc[wide.index.isin(table(result, "windows")[by].value_counts().index[:most])]
+    return shaded_table(100 * wide, f"{SHARE} (%)", "{:.0f}")
+
+
+@drawing
+def plot_fem(result: xr.DataTree) -> Figure:
+    """The distribution of normalised FEM, shaded by stratum."""
+    windows, figure = table(result, "windows"), new_figure()
+    axes = figure.subplots()
+    strata = [name for name in STRATUM_SHADES if name in set(windows["stratum"])]
+    parts = [windows["fem"].to_numpy()[windows["stratum"] == name] for name in strata]
+    axes.hist(parts, FEM_BINS, stacked=True, color=[STRATUM_SHADES[name] for name in strata], label=strata)
+    axes.legend()
     axes.set(xlabel="strength of movement (FEM)", ylabel="windows")
-    return finish(figure)
+    return figure
 
 
-def plot_profiles(result: xr.DataTree, by: Literal["person", "file"] = "person", stratum: str | None = None) -> Figure:
-    """Each person's or file's shares of the clusters (the paper's Fig. 5), or of one stratum's (Fig. 6)."""
-    wide = shares(result, by)
-    if stratum is not None:
-        if stratum not in wide:
-            raise InputError(f"The result has no stratum {stratum}.")
-        wide = wide.loc[:, [stratum]]
-        wide = wide.div(wide.sum(axis=1), axis=0).fillna(0)
-    figure = new_figure(7, 1.2 + 0.24 * len(wide))
-    axes, left = figure.subplots(), np.zeros(len(wide))
-    for (name, cluster), share in zip(wide.columns, wide.to_numpy().T, strict=True):
-        bars = axes.barh(range(len(wide)), share, left=left, color=cluster_colour(name, cluster), ec="white", lw=0.4)
-        labels = [str(cluster) if value >= NUMBERED_SHARE else "" for value in share]
-        axes.bar_label(bars, labels, label_type="center", fontsize=6)
-        left += share
-    keys = [Patch(color=cluster_colour(name, 1), label=name) for name in wide.columns.unique(0)]
-    figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
-    axes.set_yticks(range(len(wide)), wide.index)
-    axes.set(xlim=(0, 1), ylim=(len(wide) - 0.5, -0.5), xlabel="share of windows")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    return finish(figure)
-
-
+@drawing
 def plot_similarity(result: xr.DataTree) -> Figure:
     """The overlap between each two people's profiles."""
-    overlap = similarity(shares(result))
-    side = 2.5 + 0.18 * len(overlap)
-    figure = new_figure(side + 1, side)
-    axes = figure.subplots()
-    image = axes.imshow(overlap, LinearSegmentedColormap.from_list("overlap", SEQUENTIAL), vmin=0, vmax=1)
-    figure.colorbar(image, label="overlap of profiles", format=PercentFormatter(1))
-    axes.set_xticks(range(len(overlap)), overlap.index, rotation=90)
-    axes.set_yticks(range(len(overlap)), overlap.index)
-    return finish(figure)
+    overlap = similarity(shares(result, [movement.name for movement in _some(result)]))
+    return shaded_table(100 * overlap, "overlap of profiles (%)", "{:.0f}")
 
 
+@drawing
 def plot_distinctive(result: xr.DataTree) -> Figure:
-    """Each person's most distinctive clusters, with 95% intervals, beside the others' mean share."""
-    rows = distinctive(result).to_dict("records")
-    words = {(movement.stratum, movement.cluster): movement.description for movement in find_movements(result)}
-    figure = new_figure(8, 1.3 + 0.22 * len(rows))
+    """Each person's distinctive movements, with 95% intervals, beside the others' mean share."""
+    rows = compared(result).query("distinctive")
+    figure = new_figure(PAGE_IN, 0.9 + ROW_IN * max(len(rows), 1))
     axes = figure.subplots()
-    _intervals(
-        axes,
-        rows,
-        [f"{r['person']}: {r['stratum']} #{r['cluster']} ({words[r['stratum'], r['cluster']]})" for r in rows],
-    )
-    axes.plot([row["others"] for row in rows], range(len(rows)), "x", color=PALETTE[5], label="the others")
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    return finish(figure)
+    labels = [f"{shortened(person)}: {shortened(name)}" for person, name in rows[["person", "movement"]].to_numpy()]
+    _draw_shares(axes, rows, labels)
+    label_rows(axes, labels, longest=60)
+    axes.plot(rows["others"], range(len(rows)), "x", color=PALETTE[5], label="the others")
+    figure.legend(loc="outside upper right")
+    return figure
 
 
+@drawing
 def plot_movement(result: xr.DataTree, stratum: str, cluster: int) -> Figure:
-    """One cluster: its movement on an average face, its LFM, the regions that move, and who uses it most."""
-    movement = find_movement(result, stratum, cluster)
-    figure = new_figure(10, 2.8)
-    face, lfm, regions, users = figure.subplots(1, 4, width_ratios=[1, 1.25, 0.7, 0.9])
-    times = magnification(movement.shift)
-    _wireframe(face, mean_face(), "#B8C0C7")
-    _wireframe(face, mean_face() + times * movement.shift, PALETTE[0])
-    face.set_title("movement" if times == 1 else f"movement, enlarged {times} times", fontsize=10)
+    """One movement: on the average face, its LFM, the regions that move, and the people with the highest shares."""
+    movement, shape = find_movement(result, stratum, cluster), result["movements"]["shape"].to_numpy()
+    figure = new_figure(PAGE_IN, 2.1)
+    face, lfm, regions, users = figure.subplots(1, 4, width_ratios=[1.1, 1.25, 0.7, 0.9])
+    times = _draw_movement(face, shape, movement.shift)
+    _frame(face)
+    face.set_title("true size" if times == 1 else f"enlarged {times:g} times")
 
-    limit, ticks = np.abs(movement.lfm).max(), [float(np.mean(points)) for points in REGIONS.values()]
-    image = lfm.imshow(movement.lfm, LinearSegmentedColormap.from_list("lfm", DIVERGING), vmin=-limit, vmax=limit)
-    figure.colorbar(image, label="LFM (face radii)", shrink=0.8)
+    matrix = lfm_matrix(lfm_pairs((shape - movement.shift / 2)[None], (shape + movement.shift / 2)[None])[0])
+    limit, ticks = np.abs(matrix).max(), [float(np.mean(points)) for points in REGIONS.values()]
+    figure.colorbar(lfm.imshow(matrix, "RdBu_r", vmin=-limit, vmax=limit), label="LFM (face radii)", shrink=0.8)
     lfm.set_xticks(ticks, list(REGIONS), rotation=90)
     lfm.set_yticks(ticks, list(REGIONS))
 
     moving = region_shares(movement.shift)
     regions.barh(list(moving)[::-1], list(moving.values())[::-1], color=PALETTE[0])
-    regions.set_xlabel("share of movement")
+    regions.set_xlabel("share of travel")
     regions.xaxis.set_major_formatter(PercentFormatter(1, 0))
 
-    profiles = table(result, "profiles").query("stratum == @stratum and cluster == @cluster")
-    rows = profiles.nlargest(MOST_USERS, "share").to_dict("records")
-    _intervals(users, rows, [row["person"] for row in rows])
-    figure.suptitle(f"{movement.name}: {movement.description}")
-    return finish(figure)
+    profiles = table(result, "profiles")
+    rows = profiles.loc[profiles["movement"] == movement.name].nlargest(MOST_USERS, "share")
+    _draw_shares(users, rows, list(rows["person"]))
+    figure.suptitle(movement.name)
+    return figure
 
 
+@drawing
 def plot_exemplars(result: xr.DataTree, stratum: str, cluster: int, count: int = 4) -> Figure:
-    """A cluster's most typical moments, before and after (the paper's Fig. 3). Without video, their landmarks."""
-    movement = find_movement(result, stratum, cluster)
-    (exemplars,) = gather_exemplars(result, [movement], count)
-    figure = new_figure(0.4 + 1.9 * len(exemplars), 4.6)
-    for column, exemplar in zip(figure.subplots(2, len(exemplars), squeeze=False).T, exemplars, strict=True):
-        for moment, axes in enumerate(column):
-            if exemplar.pictures is None:
-                _wireframe(axes, exemplar.landmarks[moment], PALETTE[0])
-            else:
-                axes.imshow(exemplar.pictures[moment])
+    """A movement's most typical moments, before and after (the paper's Fig. 3). Without video, their landmarks."""
+    movement, windows, filmed = find_movement(result, stratum, cluster), result["windows"], filmed_windows(result)
+    chosen = [window for window, _ in typical_moments(movement, count, windows["person"].to_numpy(), filmed)]
+    if not chosen:
+        raise InputError(f"No window of this result belongs to {movement.name}.")
+    pictures = pictures_of(result, (window for window in chosen if filmed[window]), 2)
+    figure = new_figure(min(1.8 * len(chosen), PAGE_IN), 4.2)
+    for column, window in zip(figure.subplots(2, len(chosen), squeeze=False).T, chosen, strict=True):
+        for end, (axes, name) in enumerate(zip(column, ("before", "after"), strict=True)):
+            if window in pictures:
+                axes.imshow(pictures[window][end])
                 axes.set_axis_off()
-        column[0].set_title(f"{shortened(exemplar.file)}\n{exemplar.start_s:.2f} s", fontsize=8)
-        column[1].set_title(f"{exemplar.end_s:.2f} s", fontsize=8)
-    figure.suptitle(f"{movement.name}: {movement.description}")
-    return finish(figure)
+            else:
+                _draw_face(axes, windows[name].to_numpy()[window], PALETTE[0])
+                _frame(axes)
+        file, start_s, end_s = (windows[name].to_numpy()[window] for name in ("file", "start_s", "end_s"))
+        column[0].set_title(f"{shortened(file)}\n{start_s:.2f} s")
+        column[1].set_title(f"{end_s:.2f} s")
+    figure.suptitle(movement.name)
+    return figure
 
 
-def _wireframe(axes: Axes, face: Face, colour: str) -> None:
-    for stroke in STROKES:
-        axes.plot(*face[stroke].T, color=colour, linewidth=1.2)
-    axes.set(xlim=(-1.7, 1.7), ylim=(2.1, -1.5), aspect="equal")
+def _some(result: xr.DataTree) -> list[Movement]:
+    if not (movements := find_movements(result)):
+        raise InputError("This result has no movement to draw.")
+    return movements
+
+
+def _draw_movement(axes: Axes, shape: Face, shift: Face) -> float:
+    before, after, times = drawn_ends(shape, shift)
+    _draw_face(axes, before, "#B8C0C7")
+    _draw_face(axes, after, INK)
+    travel = np.linalg.norm(shift, axis=1)
+    far = travel >= ARROW_SHARE * travel.max()
+    arrow = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.007, "minshaft": 0.5}
+    axes.quiver(*before[far].T, *(after - before)[far].T, color=PALETTE[5], zorder=3, headwidth=4, **arrow)
+    return times
+
+
+def _draw_face(axes: Axes, face: Face, shade: str) -> None:
+    axes.add_collection(LineCollection([face[stroke] for stroke in STROKES], colors=shade, linewidths=0.7))
+
+
+def _frame(axes: Axes) -> None:
+    axes.set(xlim=(-FACE_WIDTH / 2, FACE_WIDTH / 2), ylim=(FACE_BOTTOM, FACE_TOP), aspect="equal")
     axes.set_axis_off()
 
 
-def _intervals(axes: Axes, rows: list[dict], labels: list[str]) -> None:
-    positions = range(len(rows))
-    axes.hlines(positions, [row["lower"] for row in rows], [row["upper"] for row in rows], color=PALETTE[0])
-    axes.plot([row["share"] for row in rows], positions, "o", color=PALETTE[0], markersize=4, label="this person")
-    axes.set_yticks(positions, labels, fontsize=8)
-    axes.set(xlabel="share of own windows", ylim=(max(len(rows), 1) - 0.5, -0.5))
+def _draw_shares(axes: Axes, rows: pd.DataFrame, labels: Sequence[str]) -> None:
+    intervals(axes, labels, rows["share"], rows["lower"], rows["upper"])
+    axes.set_xlabel(SHARE)
     axes.xaxis.set_major_formatter(PercentFormatter(1, 0))

@@ -1,0 +1,79 @@
+"""What the page shows of each movement and of each person, as plain values for its templates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..page import image_uri, records
+from .clusters import Movement, start_faces
+from .exemplars import Moment, filmed_windows, own_moments, pictures_of, typical_moments
+from .face import drawn_ends, svg_path
+
+FRAMES = 6
+# These bound the page's size, and the time spent seeking in videos. Past them a moment is drawn from its landmarks.
+MOST_CLIPS = 300
+MOST_PEOPLE, MOST_ROWS = 300, 12
+
+
+def gather_cards(
+    result: xr.DataTree, movements: Sequence[Movement], profiles: pd.DataFrame, count: int, faces: bool
+) -> dict[str, Any]:
+    """`movements` and `people`, each with up to `count` moments, and the `clips` that show those moments.
+
+    `profiles` comes from `people.compared`. Without `faces`, a clip says only where its moment is.
+    """
+    people, filmed = result["windows"]["person"].to_numpy(), filmed_windows(result) & faces
+    cards = {}
+    for movement in movements:
+        before, after, times = drawn_ends(result["movements"]["shape"].to_numpy(), movement.shift)
+        users = profiles.loc[profiles["movement"] == movement.name].dropna(subset="share")
+        cards[movement.name] = movement.row | {
+            "key": movement.key,
+            "drawing": [svg_path(before), svg_path(after)],
+            "enlarged": times,
+            "moments": typical_moments(movement, count, people, filmed),
+            "shares": users["share"].tolist(),
+            "distinctive": users.loc[users["distinctive"], "person"].tolist(),
+        }
+    own = {movement.name: own_moments(movement, people, filmed) for movement in movements}
+    listed = sorted(pd.Series(people).value_counts().index[:MOST_PEOPLE])
+    panels = [_person(name, profiles.loc[profiles["person"] == name], list(cards), own, count) for name in listed]
+    moments = [moment for card in cards.values() for moment in card["moments"]]
+    moments += [moment for panel in panels for _, moment in panel["moments"]]
+    return {"movements": cards, "people": panels, "clips": _clips(result, dict(moments), filmed, faces)}
+
+
+def _person(
+    name: str, rows: pd.DataFrame, order: list[str], own: dict[str, dict[str, Moment]], count: int
+) -> dict[str, Any]:
+    """Their moments are of the movements in which they most exceed the others."""
+    rows = rows.dropna(subset="share")
+    rows = rows.assign(excess=rows["share"] - rows["others"].fillna(0), rank=rows["movement"].map(order.index))
+    marked = rows.sort_values(["distinctive", "excess"], ascending=False)
+    shown = [(movement, own[movement][name]) for movement in marked["movement"] if name in own[movement]]
+    return {
+        "name": name,
+        "rows": records(rows.nlargest(MOST_ROWS, "share").sort_values("rank")),
+        "distinctive": marked.loc[marked["distinctive"], "movement"].tolist(),
+        "moments": shown[:count],
+    }
+
+
+def _clips(result: xr.DataTree, forward: dict[int, bool], filmed: np.ndarray, faces: bool) -> dict[int, dict[str, Any]]:
+    """A moment that shows the reverse is played backwards, so that every clip goes the way that its name says."""
+    pictures = pictures_of(result, [window for window in forward if filmed[window]][:MOST_CLIPS], FRAMES)
+    file, person, start_s, after = (
+        result["windows"][name].to_numpy() for name in ("file", "person", "start_s", "after")
+    )
+    before, clips = start_faces(result), {}
+    for window, way in forward.items():
+        step = 1 if way else -1
+        clip = {"file": file[window], "person": person[window], "start_s": start_s[window], "forward": way}
+        clip["strip"] = image_uri(np.hstack(list(pictures[window][::step]))) if window in pictures else None
+        outlined = faces and window not in pictures
+        clip["outline"] = [svg_path(face[window]) for face in (before, after)][::step] if outlined else None
+        clips[window] = clip
+    return clips
