@@ -7,6 +7,7 @@ from .demo.run import run_demo as run_demo
 from .expressions.analyse import analyse_expressions as analyse_expressions
 from .expressions.apply import apply_expressions as apply_expressions
 from .expressions.results import load_expressions as load_expressions
+from .expressions.results import memberships as memberships
 from .expressions.results import table as table
 from .heads import measure_heads as measure_heads
 from .landmarks import extract_landmarks as extract_landmarks
