@@ -6,6 +6,7 @@ from .conversation.summaries import summary_tables as summary_tables
 from .demo.run import run_demo as run_demo
 from .expressions.analyse import analyse_expressions as analyse_expressions
 from .expressions.apply import apply_expressions as apply_expressions
+from .expressions.rename import rename_movements as rename_movements
 from .expressions.results import load_expressions as load_expressions
 from .expressions.results import memberships as memberships
 from .expressions.results import table as table
