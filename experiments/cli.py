@@ -4,9 +4,13 @@ Only the standard library is imported until a command runs, so that `--help` is 
 """
 
 import argparse
+import glob
 import os
+import re
+import shlex
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,16 +39,20 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
+    if argv[:1] in (["-sc"], ["--shell-completion"]):
+        return _complete(argv[1:])
     name = _overview().parse_args(argv[:1]).command
     parser = _parser(name)
     arguments = parser.parse_intermixed_args(argv[1:])
     paths, overrides = _split(COMMANDS[name], arguments.words)
-    if len(paths) < len(COMMANDS[name].paths) and not arguments.cfg:
+    if len(paths) < len(COMMANDS[name].paths) and not (arguments.cfg or arguments.info):
         parser.error(f"{COMMANDS[name].paths[len(paths)]} is missing")
     if stray := [word for word in overrides if "=" not in word and not word.startswith("~")]:
         parser.error(f"{stray[0]!r} is one path too many; a setting is written key=value")
     flags = ["--multirun"] if arguments.multirun else []
     flags += ["--cfg", arguments.cfg, *(["--resolve"] if arguments.cfg == "job" else [])] if arguments.cfg else []
+    flags += ["--package", arguments.package] if arguments.package else []
+    flags += ["--info", arguments.info] if arguments.info else []
     if arguments.config_dir:
         # Hydra would use the packaged file and say nothing.
         for option in arguments.config_dir.rglob("*.yaml"):
@@ -58,7 +66,41 @@ def main(argv: list[str] | None = None) -> None:
 
     from .jobs import launch
 
-    launch(name, [CONF / name, CONF / "common"], paths, output, flags + overrides)
+    launch(name, CONF / name, paths, output, flags, overrides)
+
+
+def _complete(arguments: list[str]) -> None:
+    """Answer Hydra's completion scripts: commands, options and paths here, and settings by way of Hydra."""
+    if len(arguments) != 1 or not re.fullmatch("(install|uninstall|query)=(bash|zsh|fish)", arguments[0]):
+        _overview().error("-sc takes install=SHELL or uninstall=SHELL, where SHELL is bash, zsh or fish")
+    name, overrides = "demo", []
+    if arguments[0].startswith("query"):
+        line = os.environ.get("COMP_LINE", "")
+        line = line[: int(os.environ.get("COMP_POINT") or len(line))]
+        try:
+            *before, word = shlex.split(f"{line}\0")[1:] or [""]  # the mark keeps a word that is still empty
+        except ValueError:  # inside quotes
+            return
+        word = word.rstrip("\0")
+        if not before:
+            return print(*(name for name in COMMANDS if name.startswith(word)), sep="\n")
+        if (name := before[0]) not in COMMANDS:
+            return
+        options = _parser(name)._option_string_actions
+        if word.startswith("-"):
+            return print(*(option for option in options if option.startswith(word)), sep="\n")
+        valued = {option for option, action in options.items() if action.nargs != 0}
+        words = [text for last, text in pairwise(before) if last not in valued and text not in options]
+        paths, overrides = _split(COMMANDS[name], words)
+        if before[-1] in valued or (len(paths) < len(COMMANDS[name].paths) and "=" not in word):
+            # Bash falls back on file names by itself.
+            files = glob.glob(f"{glob.escape(word)}*") if "fish" in arguments[0] else []  # noqa: PTH207
+            return print(*(getattr(options.get(before[-1]), "choices", None) or sorted(files)), sep="\n")
+        overrides = [*(text for text in overrides if re.fullmatch(r"[\w./+@]+=[\w.,/-]*", text, re.ASCII)), word]
+
+    from .jobs import complete
+
+    complete(CONF / name, arguments, overrides)
 
 
 def _split(command: Command, words: list[str]) -> tuple[list[Path], list[str]]:
@@ -76,7 +118,8 @@ def _overview() -> argparse.ArgumentParser:
         prog="shigusa",
         usage="shigusa COMMAND [PATH ...] [-o DIR] [key=value ...]",
         description="\n".join(["Bayesian descriptions of nonverbal behaviour.\n\ncommands:", *rows]),
-        epilog="`shigusa COMMAND --help` lists a command's options, and `shigusa COMMAND --cfg job` its settings.",
+        epilog="`shigusa COMMAND --help` lists a command's options, and `shigusa COMMAND --cfg job` its settings.\n"
+        'For completion in Bash, run: eval "$(shigusa -sc install=bash)"',
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")
@@ -85,7 +128,8 @@ def _overview() -> argparse.ArgumentParser:
 
 def _parser(name: str) -> argparse.ArgumentParser:
     groups = [group for group in sorted((CONF / name).glob("*/")) if any(group.glob("*.yaml"))]
-    groups += [CONF / "common" / "mcmc"] if (CONF / name / "sampler").exists() else []
+    sampled = any(re.search(r"\bmcmc:", file.read_text("utf-8")) for file in (CONF / name).glob("config.yaml"))
+    groups += [CONF / "common" / "mcmc"] if sampled else []
     rows = [f"  {group.name}={'|'.join(sorted(option.stem for option in group.glob('*.yaml')))}" for group in groups]
     parser = argparse.ArgumentParser(
         prog=f"shigusa {name}",
@@ -96,7 +140,12 @@ def _parser(name: str) -> argparse.ArgumentParser:
     )
     parser.add_argument("words", nargs="*", metavar="key=value", help="Hydra overrides")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)")
-    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b,c with a folder per job")
-    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the settings and stop")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b,c with a folder per job")
+    mode.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the settings and stop")
+    topics = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
+    mode.add_argument("-i", "--info", nargs="?", const="all", choices=topics, help="print what Hydra knows and stop")
+    parser.add_argument("-p", "--package", metavar="KEY", help="with --cfg, print only this part")
+    parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)  # --cfg job always resolves
     parser.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own config groups")
     return parser

@@ -14,74 +14,108 @@ from typing import Any, cast
 import hydra
 import pydantic
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import CompactHydraException, InstantiationException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ..conf.defaults import register_resolver
-from ..features.cache import cache_folder
 from ..features.errors import InputError
 from ..inference.errors import SamplerError
+from .compiled import compilation_cache
+from .objective import COMPARED, DEFAULT, objective_value
+from .overrides import as_typed, quoted
 from .runs import OVERRIDES, AlreadyFinishedError, open_run
 
 log = logging.getLogger(__name__)
+
+SEARCH_PATH = "hydra.searchpath=[pkg://shigusa.conf.common]"
 
 
 class JobError(CompactHydraException):
     """Hydra prints this without a traceback, and exits with status 1."""
 
 
-def launch(command: str, config_folders: list[Path], paths: list[Path], output: Path, arguments: list[str]) -> None:
-    register_resolver()
-    primary, *others = config_folders
-    job = functools.partial(run_job, command, paths, Path.cwd())
-    sys.argv = [
-        f"shigusa {command}",
-        *[f"hydra.{mode}.dir={_quoted(str(output.absolute()))}" for mode in ("run", "sweep")],
-        f"hydra.searchpath=[{','.join(_quoted(f'file://{folder}') for folder in others)}]",
-        *arguments,
+def launch(
+    command: str, config_folder: Path, paths: list[Path], output: Path, flags: list[str], overrides: list[str]
+) -> None:
+    overrides = [as_typed(override, "--multirun" in flags) for override in overrides]
+    if "hydra/launcher=ray" in overrides:
+        overrides.insert(0, "++hydra.launcher.ray.init.include_dashboard=false")
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        # Under `uv run`, Ray would otherwise copy the working folder, recordings and all, to its workers.
+        os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+    arguments = [
+        *[f"hydra.{mode}.dir={quoted(str(output.absolute()))}" for mode in ("run", "sweep")],
+        SEARCH_PATH,
+        *overrides,
+        *flags,
     ]
     try:
-        hydra.main(str(primary), "config", execution_whitelist="logging.*")(functools.update_wrapper(job, run_job))()
+        _hydra(f"shigusa {command}", config_folder, arguments, functools.partial(run_job, command, paths, Path.cwd()))
     except KeyboardInterrupt:
         print(f"Interrupted. The same command with -o {output} resumes it.", file=sys.stderr)
         sys.exit(130)
 
 
-def run_job(command: str, paths: list[Path], working_folder: Path, config: DictConfig) -> None:
+def complete(config_folder: Path, arguments: list[str], overrides: list[str]) -> None:
+    """Have Hydra install its shell completion, or complete the last of the overrides."""
+    os.environ["COMP_LINE"] = " ".join(["shigusa", SEARCH_PATH, *overrides])
+    _hydra("shigusa", config_folder, ["--shell-completion", *arguments], functools.partial(run_job))
+
+
+def _hydra(program: str, config_folder: Path, arguments: list[str], job: functools.partial[Any]) -> None:
+    register_resolver()
+    sys.argv = [program, *arguments]
+    hydra.main(str(config_folder), "config", execution_whitelist="logging.*")(functools.update_wrapper(job, run_job))()
+
+
+def run_job(command: str, paths: list[Path], working_folder: Path, config: DictConfig) -> float | None:
+    """Run one job, and return its objective."""
     os.chdir(working_folder)  # a launcher's worker starts elsewhere
     _prepare_process()
     job = HydraConfig.get()
     output, in_sweep = Path(job.runtime.output_dir), job.mode == RunMode.MULTIRUN
     if in_sweep:
         log.info("Job %s: %s", job.job.num, " ".join(job.overrides.task))
+    # The predictive score takes a while, so it is computed unasked only if something waits for a number.
+    awaited = job.callbacks or (in_sweep and not job.sweeper["_target_"].endswith(".BasicSweeper"))
+    objective = config.get("objective") or (DEFAULT if awaited and command in COMPARED else None)
     unset = OVERRIDES.set(tuple(job.overrides.task))
     try:
-        _function(config)(*paths, output=output)
+        try:
+            with compilation_cache():
+                result = _function(config)(*paths, output=output)
+            log.info("Results are in %s", output)
+        except AlreadyFinishedError:
+            if not in_sweep:
+                raise
+            result = log.info("Already finished in %s.", output)
+        if not objective:
+            return None
+        log.info(
+            "The objective, %s, is %g.", objective, value := objective_value(str(objective), command, output, result)
+        )
+        return value
     except (InputError, SamplerError, OSError) as error:
-        if in_sweep and isinstance(error, AlreadyFinishedError):
-            log.info("Already finished in %s.", output)
-            return
-        print(f"error: {error}", file=sys.stderr)
+        unnamed = isinstance(error, OSError) and error.strerror and not error.filename
+        print(f"error: {error}{f' while writing to {output}' if unnamed else ''}", file=sys.stderr)
         if not in_sweep:
             with contextlib.suppress(OSError):
                 output.rmdir()  # only if it is empty
             sys.exit(1)
         if not (output / "run.json").exists():
-            with contextlib.suppress(type(error)), open_run(output, command, {}):
+            with contextlib.suppress(InputError, SamplerError, OSError), open_run(output, command, {}):
                 raise
         raise JobError(f"error: a job failed. `shigusa compare {output.parent}` lists each job's status.") from None
     finally:
         OVERRIDES.reset(unset)
-    log.info("Results are in %s", output)
 
 
 def _function(config: DictConfig) -> Callable[..., Any]:
     """Build every setting, so that a misspelt key or a value out of range stops the job before any work."""
     settings = {}
-    for key in map(str, config):
+    for key in (str(key) for key in config if key != "objective"):
         try:
             node = config[key]
             if OmegaConf.is_config(node):
@@ -123,15 +157,8 @@ def _explain(key: str, error: BaseException) -> str:
     return f"{name}={problem['input']}: {problem['msg']}." if problem["loc"] else f"{name}: {problem['msg']}"
 
 
-def _quoted(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
-
-
 def _prepare_process() -> None:
     register_resolver()
     logger = logging.getLogger("shigusa")
     logger.handlers, logger.propagate = [logging.StreamHandler(sys.stdout)], False
     logger.setLevel(logging.INFO)
-    # JAX reads these when it is first imported. The user's own values win.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -169,7 +169,8 @@ def load_tree(path: Path) -> xr.DataTree:
 def save_tree(data: xr.DataTree | xr.Dataset, path: Path, encoding: Mapping[Any, Any] | None = None) -> None:
     """Write a netCDF file by way of memory, since HDF5 crashes the interpreter when a disk fills under it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data.to_netcdf(engine="h5netcdf", encoding=encoding))
+    with data.to_netcdf(engine="h5netcdf", encoding=encoding) as content:
+        path.write_bytes(content)
 
 
 def describe(value: Any) -> Any:

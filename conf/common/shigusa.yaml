@@ -5,6 +5,7 @@ defaults:
   - override /hydra/hydra_logging: none
 
 overwrite: ${default:}  # replace a finished run in the output folder
+objective: null  # the figure that a job returns to a sweeper, such as -elpd or rhat
 
 hydra:
   output_subdir: null

@@ -29,11 +29,15 @@ def command(capsys, monkeypatch, tmp_path):
         monkeypatch.setattr(owner, name, getattr(owner, name))
 
     def run(*arguments):
+        root = logging.getLogger()
+        level, handlers = root.level, root.handlers[:]
         try:
             main([str(argument) for argument in arguments])
             status = 0
         except SystemExit as exit:
             status = exit.code
+        root.setLevel(level)  # Hydra's --info changes these
+        root.handlers = handlers
         return status, "".join(capsys.readouterr())
 
     return run

@@ -11,12 +11,15 @@ import pandas as pd
 import pytest
 import xarray as xr
 import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import OmegaConf
 from small_study import MCMC, OVERRIDES, SETTINGS, SHIGUSA, shigusa
 
 from shigusa.experiments.cli import COMMANDS
 from shigusa.experiments.comparison.compare import compare_runs
 from shigusa.experiments.expressions.analyse import analyse_expressions
 from shigusa.experiments.expressions.results import load_expressions
+from shigusa.experiments.overrides import as_typed
 from shigusa.inference.settings import Mcmc
 
 
@@ -68,6 +71,67 @@ def test_an_option_that_a_packaged_one_would_hide_is_refused(command, tmp_path):
     (tmp_path / "conf" / "prior" / "paper.yaml").write_text("alpha: 5")
     status, printed = command("expressions", "x", "--config-dir", "conf")
     assert status == 2 and "name of a packaged option" in printed
+
+
+def test_info_shows_hydras_defaults(command):
+    status, printed = command("expressions", "mcmc=quick", "--info", "defaults")
+    assert status == 0 and "mcmc/quick" in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("ex", ["expressions"]),
+        ("expressions ", []),  # Bash then offers files
+        ("expressions 'a b' -o run mcmc=q", ["mcmc=quick"]),
+        ("landmarks a shards=2 features.following.f", ["features.following.face="]),
+        ("landmarks a --m", ["--multirun"]),
+        ("landmarks a --cfg ", ["job", "hydra", "all"]),
+    ],
+)
+def test_completion(command, monkeypatch, line, offered):
+    monkeypatch.setenv("COMP_LINE", f"shigusa {line}")
+    status, printed = command("-sc", "query=bash")
+    assert (status, printed.split()) == (0, offered)
+
+
+def test_completion_installs_for_the_command(command):
+    assert command("-sc", "install=bash")[1].endswith("-F hydra_bash_completion shigusa\n")
+
+
+@pytest.mark.parametrize(
+    ("typed", "values"),
+    [
+        ("formula=1", ["1"]),
+        ("formula=C(site, Sum) + `a, b`,性別", ["C(site, Sum) + `a, b`", "性別"]),
+        ("design=Ann's study (2)\\${x}.csv", ["Ann's study (2)\\${x}.csv"]),
+        ("features.frontalization=重み.npy", ["重み.npy"]),
+        ("seed=range(2)", [0, 1]),
+    ],
+)
+def test_text_reaches_the_command_as_typed(typed, values):
+    parser = OverridesParser.create()
+    override = parser.parse_override(as_typed(typed, sweep=True))
+    jobs = override.sweep_string_iterator() if override.is_sweep_override() else [override.get_value_element_as_str()]
+    assert [OmegaConf.create({"x": parser.parse_override(f"x={job}").value()}).x for job in jobs] == values
+
+
+def test_a_damaged_entry_of_the_compilation_cache_is_replaced(tmp_path):
+    script = (
+        "from shigusa.experiments.compiled import compilation_cache\n"
+        "with compilation_cache():\n"
+        "    import jax, os, pathlib\n"
+        "    def run():\n"
+        "        jax.clear_caches()\n"
+        "        assert jax.jit(lambda x: x + 1)(1) == 2\n"
+        "        return list(pathlib.Path(os.environ['JAX_COMPILATION_CACHE_DIR']).glob('*lambda*'))\n"
+        "    (entry,) = run()\n"
+        "    os.truncate(entry, 100)\n"
+        "    assert run() == [entry] and entry.stat().st_size > 100"
+    )
+    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_killed_run_resumes_to_identical_draws(study, command, tmp_path):
