@@ -97,7 +97,7 @@ def role_intervals(result: xr.DataTree) -> pd.DataFrame:
             steps = np.searchsorted(edges, table[["start_s", "end_s"]].to_numpy())
             table["probability"] = [stated[start:end, index].mean() for start, end in steps]
             tables.append(table.assign(meeting=meeting, person=person))
-    return pd.concat(tables, ignore_index=True)[["meeting", "person", "start_s", "end_s", "role", "probability"]]
+    return pd.concat(tables, ignore_index=True).loc[:, ["meeting", "person", "start_s", "end_s", "role", "probability"]]
 
 
 def role_probabilities(result: xr.DataTree) -> Float[np.ndarray, "time person role"]:

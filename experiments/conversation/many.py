@@ -163,18 +163,17 @@ def _attrs(parts: list[xr.DataTree]) -> dict[str, Any]:
 
 
 def _tell(table: pd.DataFrame) -> None:
-    def listed(rows: pd.Series, column: str = "meeting") -> str:
-        return ", ".join(table.loc[rows, column])
-
-    status = table["status"]
+    status = table["status"].to_numpy()
     log.info("%d of %d meetings are finished.", (status == "finished").sum(), (status != "duplicate").sum())
     for file, reason in table.loc[status == "duplicate", ["file", "reason"]].to_numpy():
         log.warning("%s is not counted: it is %s.", file, reason)
-    if (status == "duplicate").any():
+    if "duplicate" in status:
         log.warning("To use another of a meeting's files, name the files instead of their folder.")
-    if (rows := table["converged"] == 0).any():
-        log.warning("The chains have not converged for %s.", listed(rows))
-    if (rows := table["seating_ok"] == 0).any():
-        log.warning("The seating order is in doubt for %s.", listed(rows))
-    if (rows := status == "failed").any():
-        log.warning("Failed, and in none of the tables: %s. Mend them and run the same command again.", listed(rows))
+    troubles = {
+        "The chains have not converged for %s.": table["converged"] == 0,
+        "The seating order is in doubt for %s.": table["seating_ok"] == 0,
+        "Failed, and in none of the tables: %s. Mend them and run the same command again.": status == "failed",
+    }
+    for message, rows in troubles.items():
+        if names := ", ".join(table.loc[rows, "meeting"]):
+            log.warning(message, names)

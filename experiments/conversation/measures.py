@@ -139,9 +139,10 @@ def _mutual(result: xr.DataTree, looks: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     Two people's looks go together, so the product of their probabilities is scaled to the posterior's own total.
     """
-    step_s, seen, ever = result.attrs["step_s"], totals_coverage(result)["seen"].to_numpy(), coverage(result)["seen"]
+    step_s, seen = result.attrs["step_s"], totals_coverage(result)["seen"].to_numpy()
+    ever = coverage(result)["seen"].to_numpy().any(axis=0)
     both_s = step_s * (seen[:, :, None] & seen[:, None])
-    draws = _drawn(result, "mutual_gaze_s", "person", "target") * np.outer(*[ever.any("time")] * 2)
+    draws = _drawn(result, "mutual_gaze_s", "person", "target") * np.outer(ever, ever)
     product = looks * looks.mT
     scale = _over(draws.mean(axis=0), (product * both_s).sum(axis=0))
     return (product * scale).sum(axis=2), _over(draws, both_s.sum(axis=0)).sum(axis=2)

@@ -59,7 +59,7 @@ def turn_table(result: xr.DataTree) -> pd.DataFrame:
     """`turns_at_talk` by name: `turn_taking.csv`."""
     turns, names = turns_at_talk(result), np.array([*people_of(result), ""])
     table = turns.assign(person=names[turns["who"]], after=names[turns["after"]])
-    return table[["person", "start_s", "end_s", "after", "offset_s"]].round(3)
+    return table.loc[:, ["person", "start_s", "end_s", "after", "offset_s"]].round(3)
 
 
 def _all_heard(result: xr.DataTree, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:

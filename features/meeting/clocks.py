@@ -64,7 +64,7 @@ def check_overlap(streams: dict[str, pd.DataFrame]) -> None:
 def _coarse(rows: pd.DataFrame) -> bool:
     if "time_s" not in rows:
         return bool((rows["end_s"] - rows["start_s"]).median() > LONG_INTERVAL)
-    counted = "counted" in rows and rows["counted"].any()
+    counted = "counted" in rows and rows["counted"].to_numpy().any()
     return not counted and len(rows) > 2 and bool(np.median(np.diff(np.sort(rows["time_s"]))) > 0.99)
 
 

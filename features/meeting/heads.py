@@ -91,7 +91,7 @@ def _read_csv(path: Path, meeting: MeetingFile, owner: str | None, names: list[s
     required: dict[str, Kind] = {"frame": "number"} if counted else {"time_s": "time"}
     if "person" in names or not owner:
         required["person"] = "text"
-    table = read_table(path, required | {"yaw_deg": "number"}, dict.fromkeys(CUES[1:], "number"))
+    table = read_table(path, {**required, "yaw_deg": "number"}, dict.fromkeys(CUES[1:], "number"))
     require_filled(path, table, list(required))
     if counted:
         if not (rate := meeting.rate(owner)):

@@ -50,8 +50,8 @@ def read_openface(path: Path, meeting: MeetingFile, owner: str | None) -> pd.Dat
 
 
 def _timed(path: Path, table: pd.DataFrame, rate: float | None) -> pd.DataFrame:
-    frames = table["frame"].nunique() if "frame" in table else 0
-    if "timestamp" in table and (table["timestamp"].nunique() > 1 or frames <= 1):
+    frames = len(table["frame"].unique()) if "frame" in table else 0
+    if "timestamp" in table and (len(table["timestamp"].dropna().unique()) > 1 or frames <= 1):
         require_filled(path, table, ["timestamp"])
         if rate:
             log.info("%s has times of its own, so `frame_rate` does not apply to it.", path.name)
@@ -85,7 +85,7 @@ def _cues(table: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _own_rows(path: Path, table: pd.DataFrame, owner: str) -> pd.DataFrame:
-    if "face_id" not in table or table["face_id"].nunique() == 1:
+    if "face_id" not in table or len(table["face_id"].unique()) == 1:
         return table
     if (stretches := _stretches(table)) is None:
         own = table["face_id"] == table["face_id"].mode().iloc[0]
@@ -118,7 +118,8 @@ def _named(path: Path, table: pd.DataFrame, meeting: MeetingFile) -> pd.DataFram
                     raise meeting.unknown(slot, path)
         log.warning("%s: left out %d rows of faces that are in nobody's seat.", path.name, strays.size)
     table = table.assign(person=pd.Series(np.array(names)[seat], seat.index)).loc[seat >= 0]
-    if not meeting.left_to_right and (moved := table["face_id"].map(meeting.person) != table["person"]).any():
+    moved = np.asarray(table["face_id"].map(meeting.person) != table["person"])
+    if moved.any() and not meeting.left_to_right:
         log.warning(
             "%s: a face_id changes faces, first at %g s. Each person is the face in their first seat.",
             path.name,
@@ -129,14 +130,14 @@ def _named(path: Path, table: pd.DataFrame, meeting: MeetingFile) -> pd.DataFram
 
 def _stretches(table: pd.DataFrame) -> pd.DataFrame | None:
     """Number the stretches over which a slot surely holds one face. `x`, `y` are its place in the picture."""
-    if not set(POSITION) <= set(table) or not (table["pose_tz"] > 0).all():
+    if not set(POSITION) <= set(table) or not (table["pose_tz"].to_numpy() > 0).all():
         return None
     # Depth is far less certain than direction, so every face is put at the usual depth.
     scale = table["pose_tz"].median() / table["pose_tz"]
     rows = table[["face_id", "time_s"]].assign(x=table["pose_tx"] * scale, y=table["pose_ty"] * scale)
     rows = rows.sort_values(["face_id", "time_s"], kind="stable")
     change = rows.groupby("face_id")[["time_s", "x", "y"]].diff()
-    lost_s = max(LOST_S, 2 * change["time_s"].median())
+    lost_s = max(LOST_S, 2 * change.loc[:, "time_s"].median())
     rows["stretch"] = (~((change["time_s"] <= lost_s) & (np.hypot(change["x"], change["y"]) < JUMP_MM))).cumsum()
     rows[["x", "y"]] = rows.groupby("stretch")[["x", "y"]].transform("median")
     return rows.loc[table.index]
@@ -144,9 +145,11 @@ def _stretches(table: pd.DataFrame) -> pd.DataFrame | None:
 
 def _seats_in_order(path: Path, stretches: pd.DataFrame, meeting: MeetingFile) -> tuple[list[str], np.ndarray]:
     names = meeting.left_to_right or []
-    faces = stretches.groupby("time_s")["x"].transform("size")
+    faces = np.asarray(stretches.groupby("time_s")["x"].transform("size"))
     if not (faces == len(names)).any():
-        raise InputError(f"`left_to_right` has {len(names)} names, but {path} usually has {faces.mode()[0]} faces.")
+        raise InputError(
+            f"`left_to_right` has {len(names)} names, but {path} usually has {np.median(faces):.0f} faces."
+        )
     full = stretches.loc[faces == len(names)].sort_values(["time_s", "x"])
     return names, np.median(full[["x", "y"]].to_numpy().reshape(-1, len(names), 2), axis=0)
 
@@ -173,4 +176,5 @@ def _nearest_seats(stretches: pd.DataFrame, seats: np.ndarray) -> pd.Series:
     """Each row's seat, or -1 if it is in none, or if another face is nearer to that seat at the time."""
     distance = np.linalg.norm(stretches[["x", "y"]].to_numpy()[:, None] - seats, axis=2)
     rows = stretches.assign(seat=distance.argmin(axis=1), distance=distance.min(axis=1)).sort_values("distance")
-    return rows["seat"].mask(rows.duplicated(["time_s", "seat"]) | ~(rows["distance"] < REACH_MM), -1)[stretches.index]
+    rows.loc[rows.duplicated(["time_s", "seat"]) | ~(rows["distance"] < REACH_MM), "seat"] = -1
+    return rows.loc[stretches.index, "seat"]

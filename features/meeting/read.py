@@ -74,7 +74,7 @@ def read_streams(meeting: MeetingFile, features: MeetingFeatures) -> Streams:
 
 def on_grid(meeting: MeetingFile, streams: Streams, step_s: float) -> xr.Dataset:
     people, places, (speech, heads, gaze, addressees) = meeting.people, list(meeting.places), streams
-    edges = _edges(pd.concat([stream[["start_s", "end_s"]] for stream in _checked(streams)]), step_s)
+    edges = _edges(pd.concat([stream.loc[:, ["start_s", "end_s"]] for stream in _checked(streams)]), step_s)
     shape = (len(edges) - 1, len(people))
     arrays = {name: np.full(shape, np.nan) for name in ("speaking", *CUES)}
     arrays |= {name: np.full(shape, -1) for name in ("gaze", "addressee", *["gaze_place"] * bool(places))}

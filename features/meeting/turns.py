@@ -33,14 +33,17 @@ class Speech(NamedTuple):
 def read_speech(meeting: MeetingFile) -> Speech:
     """Read the files under `speech:`."""
     files = [(owner, *_read_turns(path, meeting, owner)) for owner, path in meeting.sources("speech")]
-    turns = pd.concat([table[COLUMNS] for _, table, _ in files], ignore_index=True)
+    turns = pd.concat([table.loc[:, COLUMNS] for _, table, _ in files], ignore_index=True)
     turns = on_meeting_clock(turns, meeting, "speech")
     if turns.empty:
         paths = ", ".join(str(path) for _, path in meeting.sources("speech"))
         raise InputError(f"{paths}: there is no speech by any of the people.")
-    trusted = (turns["start_s"].min() - TRUSTED_SILENCE_S, turns["end_s"].max() + TRUSTED_SILENCE_S)
+    times = turns[["start_s", "end_s"]].to_numpy(float)
+    trusted = (times.min() - TRUSTED_SILENCE_S, times.max() + TRUSTED_SILENCE_S)
     known = [
-        _spans(meeting, owner, trusted) if stated is None else on_meeting_clock(stated[COLUMNS], meeting, "speech")
+        _spans(meeting, owner, trusted)
+        if stated is None
+        else on_meeting_clock(stated.loc[:, COLUMNS], meeting, "speech")
         for owner, _, stated in files
     ]
     return Speech(turns, pd.concat(known, ignore_index=True))
@@ -51,7 +54,7 @@ def write_rttm(turns: pd.DataFrame, path: Path, recording: str, known: pd.DataFr
 
     Its fields cannot hold spaces, so they become underscores, which the reader accepts.
     """
-    path.write_text(rttm_text(turns, turns[:0] if known is None else known, recording), encoding="utf-8")
+    path.write_text(rttm_text(turns, turns.head(0) if known is None else known, recording), encoding="utf-8")
 
 
 def _spans(meeting: MeetingFile, owner: str | None, span: tuple[float, float]) -> pd.DataFrame:
