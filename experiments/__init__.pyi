@@ -2,6 +2,7 @@ from .comparison.compare import compare_runs as compare_runs
 from .conversation.analyse import analyse_conversation as analyse_conversation
 from .conversation.analyse import load_conversation as load_conversation
 from .conversation.frames import frame_table as frame_table
+from .conversation.frames import role_intervals as role_intervals
 from .conversation.people import people_draws as people_draws
 from .conversation.summaries import summary_tables as summary_tables
 from .demo.run import run_demo as run_demo
