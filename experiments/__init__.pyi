@@ -4,6 +4,7 @@ from .conversation.analyse import load_conversation as load_conversation
 from .conversation.frames import frame_table as frame_table
 from .conversation.frames import role_intervals as role_intervals
 from .conversation.people import people_draws as people_draws
+from .conversation.results import meetings_of as meetings_of
 from .conversation.summaries import summary_tables as summary_tables
 from .demo.run import run_demo as run_demo
 from .expressions.analyse import analyse_expressions as analyse_expressions
