@@ -59,7 +59,7 @@ def analyse_meeting(
         raise InputError("report.video=true needs `video` in the meeting file, and an output folder.")
     config = {"input": path.resolve(), "name": name, "meeting": file.model_dump(exclude_defaults=True)}
     config |= settings._asdict()
-    inputs, writes = [path, *file.files()], _writes(file, report)
+    inputs, writes = [path, *file.files(), *filter(None, [features.heads.predictor])], _writes(file, report)
     with open_run(output, "conversation", config, inputs=inputs, writes=writes, overwrite=overwrite) as run:
         with _warnings() as notes:
             labels = scoring.read_labels(file)
