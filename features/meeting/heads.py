@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 CUES = ["yaw_deg", "pitch_deg", "eye_yaw_deg", "eye_pitch_deg"]
 # Over a shorter time, a head or an eye may well stay within a degree or two.
 STILL_S = 10.0
+SLIPS_SHARE = 0.01
 
 
 def read_heads(meeting: MeetingFile) -> pd.DataFrame:
@@ -45,6 +46,8 @@ def _read_file(path: Path, meeting: MeetingFile, owner: str | None) -> pd.DataFr
     table = table.sort_values("time_s", kind="stable")
     for person, track in table.groupby("person"):
         for cue in CUES:
+            if cue != "yaw_deg":
+                track = track.assign(**{cue: _possible(path, str(person), cue, track[cue].to_numpy(float))})
             if not openface and _in_radians(track, cue):
                 doubt = f"{person}'s {cue} never exceeds {track[cue].abs().max():.2f}, so it seems to be in radians"
                 if cue == "yaw_deg":
@@ -64,6 +67,17 @@ def _in_radians(track: pd.DataFrame, cue: str) -> bool:
     if cue != "yaw_deg" and np.ptp(track["time_s"].to_numpy()) < STILL_S:
         return False
     return bool((np.cos(seen - np.angle(np.exp(1j * seen).sum())) > 0).mean() > 0.9)
+
+
+def _possible(path: Path, person: str, cue: str, angles: np.ndarray) -> np.ndarray:
+    """A pitch or an eye's angle, NaN where it is past a right angle: a tracker's slip, or its code for a lost track."""
+    if not (angles < 0).any():
+        angles = np.where((angles > 180) & (angles <= 360), angles - 360, angles)
+    impossible = np.abs(angles) > 90
+    if impossible.sum() > SLIPS_SHARE * np.isfinite(angles).sum():
+        share = 100 * impossible.sum() / np.isfinite(angles).sum()
+        log.warning("%s: %.0f%% of %s's %s is beyond 90 degrees, and is left out.", path.name, share, person, cue)
+    return np.where(impossible, np.nan, angles)
 
 
 def _continuous(path: Path, person: str, cue: str, angles: np.ndarray) -> np.ndarray:
@@ -102,10 +116,9 @@ def _read_csv(path: Path, meeting: MeetingFile, owner: str | None, names: list[s
     else:
         table = with_people(path, table, meeting)
         table = table.loc[table["person"] == owner] if owner else table
-    for cue in table.columns.intersection(CUES):
-        if (bad := np.flatnonzero(table[cue].abs() > 360)).size:
-            raise InputError(
-                f"{place(path, table, bad[0])}: {cue} is {table[cue].iloc[bad[0]]:g}, which is not an angle. "
-                "Leave the cell empty where the track is lost."
-            )
+    if (bad := np.flatnonzero(table["yaw_deg"].abs() > 360)).size:
+        raise InputError(
+            f"{place(path, table, bad[0])}: yaw_deg is {table['yaw_deg'].iloc[bad[0]]:g}, which is not an angle. "
+            "Leave the cell empty where the track is lost."
+        )
     return table.assign(counted=counted)

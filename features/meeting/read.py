@@ -17,6 +17,7 @@ from .file import MeetingFile, read_meeting_file
 from .footage import track_people, tracked_heads
 from .heads import CUES, read_heads
 from .labels import read_addressees, read_gaze
+from .mirrors import check_mirrors
 from .settings import MeetingFeatures
 from .turns import TRUSTED_SILENCE_S, Speech, read_speech
 
@@ -84,7 +85,8 @@ def on_grid(meeting: MeetingFile, streams: Streams, step_s: float) -> xr.Dataset
             time_s, *cues = _of(heads, person)[["time_s", *CUES]].to_numpy(float).T
             for name, angles in zip(CUES, cues, strict=True):
                 if np.isfinite(angles).any():
-                    arrays[name][:, index] = grid.step_means(time_s, angles, edges)
+                    sign = -1 if "yaw" in name and person in (meeting.mirrored or []) else 1
+                    arrays[name][:, index] = sign * grid.step_means(time_s, angles, edges)
         if gaze is not None:
             looks = _of(gaze, person)
             arrays["gaze"][:, index] = grid.longest_held(looks, "target", people, edges)
@@ -101,6 +103,8 @@ def on_grid(meeting: MeetingFile, streams: Streams, step_s: float) -> xr.Dataset
             data[name] = xr.DataArray(directions[..., axis], {"place": places, "person": people}, ("place", "person"))
     data = data.assign(coverage_of(data, step_s))
     _warn_of_gaps(data)
+    if meeting.mirrored is None:
+        check_mirrors(data)
     return data
 
 

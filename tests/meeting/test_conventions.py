@@ -43,6 +43,29 @@ def test_any_cue_may_be_absent_for_anyone(meeting, caplog):
     assert "C's eye_yaw_deg never exceeds 0.35, so it seems to be in radians" in caplog.text
 
 
+def test_an_impossible_eye_angle_is_a_missing_one(meeting):
+    table = heads().assign(eye_pitch_deg=lambda t: np.where(t.time_s == 30.4, -515, 10 + t.time_s / 60))
+    np.testing.assert_allclose(read(meeting, table).eye_pitch_deg[30], 10.5, atol=0.02)
+
+
+def test_every_ami_meeting_file_is_read(shared):
+    for path in sorted(shared.glob("data/ami/*/simulated_poses.yaml")):
+        assert read_meeting(path, 0.5).eye_pitch_deg.notnull().mean() > 0.7
+
+
+def test_one_mirrored_camera_is_named_and_put_right(meeting):
+    turns = [("ABC"[turn % 3], turn, turn + 1) for turn in range(60)]
+    table = heads()
+    seats = (table.time_s.astype(int) - table.person.map("ABC".index)) % 3
+    table["yaw_deg"] = table.yaw_deg / 8 + seats.map({0: 0, 1: -30, 2: 30})
+    right = read(meeting, table, s_rttm=rttm(turns)).yaw_deg
+    table.loc[table.person == "B", "yaw_deg"] *= -1
+    with pytest.raises(InputError, match=r"add `mirrored: \[B\]`"):
+        read(meeting, table, s_rttm=rttm(turns))
+    np.testing.assert_allclose(read(meeting, table, "mirrored: [B]", s_rttm=rttm(turns)).yaw_deg, right)
+    np.testing.assert_allclose(read(meeting, table, "mirrored: []", s_rttm=rttm(turns)).yaw_deg, right * [1, -1, 1])
+
+
 @pytest.mark.parametrize(
     ("who", "column", "change", "message"),
     [
