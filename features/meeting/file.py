@@ -99,7 +99,7 @@ class MeetingFile(pydantic.BaseModel, frozen=True, extra="forbid"):
     labels: Labels = pydantic.Field(Labels(), description="{gaze: file, addressees: file}")
     channels: list[Name] | None = pydantic.Field(None, description="a list of names, one for each audio channel")
     left_to_right: list[Name] | None = pydantic.Field(None, description="a list of names, one for each face")
-    mirrored: list[Name] | None = pydantic.Field(None, description="a list of names, such as [B]")
+    mirrored: list[Name] = pydantic.Field([], description="a list of names, such as [B]")
     names: dict[Name, Name] = pydantic.Field({}, description="{name in a file: person, ...}")
     recording: Name | None = pydantic.Field(None, description="the name of one recording in the RTTM file")
     offset_s: dict[Stream, Offset | dict[Name, Offset]] = pydantic.Field(
@@ -166,7 +166,7 @@ class MeetingFile(pydantic.BaseModel, frozen=True, extra="forbid"):
                 raise InputError(f"`{key}` names nobody")
             _refuse_repeats(key, names)
             named += [(key, name) for name in names]
-        named += [("mirrored", name) for name in self.mirrored or []]
+        named += [("mirrored", name) for name in self.mirrored]
         named += [("names", person) for person in self.names.values() if person not in (IGNORE, AWAY, *self.places)]
         named += [(f"places.{name}", person) for name, place in self.places.items() for person in place.between or ()]
         for key, name in named:

@@ -1,25 +1,30 @@
 """A check that no one person's camera is mirrored: listeners turn toward whoever speaks."""
 
+import logging
+
 import numpy as np
 import xarray as xr
 
-from ..errors import InputError
 from ..speech.runs import runs
+
+log = logging.getLogger(__name__)
 
 # Standard errors by which one person must turn the wrong way, and everyone else the right way.
 WRONG_Z, RIGHT_Z = -3.0, 1.0
 
 
 def check_mirrors(data: xr.Dataset) -> None:
-    """A wrong seating order turns several people the wrong way, and is for the model's own check to name."""
+    """Only a warning, since some people do watch a screen or the listeners. A wrong seating order turns several
+    people the wrong way, and is for the model's own check to name."""
     turning = turning_toward_speakers(data)
     worst = int(turning.argmin())
     others = np.delete(turning, worst)[np.delete(data["yaw_deg"].notnull().any("time").to_numpy(), worst)]
     if turning[worst] < WRONG_Z and len(others) > 1 and (others > RIGHT_Z).all():
         name = str(data["person"].to_numpy()[worst])
-        raise InputError(
-            f"{name}'s head turns away from whoever speaks, while the others' turn toward them, so {name}'s picture "
-            f"seems to be mirrored. In the meeting file, add `mirrored: [{name}]`, or `mirrored: []` if it is not."
+        log.warning(
+            "%s's head turns away from whoever speaks, while the others' turn toward them. "
+            "If that picture is mirrored, add `mirrored: [%s]` to the meeting file.",
+            *(name, name),
         )
 
 

@@ -85,7 +85,7 @@ def on_grid(meeting: MeetingFile, streams: Streams, step_s: float) -> xr.Dataset
             time_s, *cues = _of(heads, person)[["time_s", *CUES]].to_numpy(float).T
             for name, angles in zip(CUES, cues, strict=True):
                 if np.isfinite(angles).any():
-                    sign = -1 if "yaw" in name and person in (meeting.mirrored or []) else 1
+                    sign = -1 if "yaw" in name and person in meeting.mirrored else 1
                     arrays[name][:, index] = sign * grid.step_means(time_s, angles, edges)
         if gaze is not None:
             looks = _of(gaze, person)
@@ -103,8 +103,7 @@ def on_grid(meeting: MeetingFile, streams: Streams, step_s: float) -> xr.Dataset
             data[name] = xr.DataArray(directions[..., axis], {"place": places, "person": people}, ("place", "person"))
     data = data.assign(coverage_of(data, step_s))
     _warn_of_gaps(data)
-    if meeting.mirrored is None:
-        check_mirrors(data)
+    check_mirrors(data)
     return data
 
 

@@ -53,17 +53,17 @@ def test_every_ami_meeting_file_is_read(shared):
         assert read_meeting(path, 0.5).eye_pitch_deg.notnull().mean() > 0.7
 
 
-def test_one_mirrored_camera_is_named_and_put_right(meeting):
+def test_one_mirrored_camera_is_named_and_put_right(meeting, caplog):
     turns = [("ABC"[turn % 3], turn, turn + 1) for turn in range(60)]
     table = heads()
     seats = (table.time_s.astype(int) - table.person.map("ABC".index)) % 3
     table["yaw_deg"] = table.yaw_deg / 8 + seats.map({0: 0, 1: -30, 2: 30})
     right = read(meeting, table, s_rttm=rttm(turns)).yaw_deg
     table.loc[table.person == "B", "yaw_deg"] *= -1
-    with pytest.raises(InputError, match=r"add `mirrored: \[B\]`"):
-        read(meeting, table, s_rttm=rttm(turns))
     np.testing.assert_allclose(read(meeting, table, "mirrored: [B]", s_rttm=rttm(turns)).yaw_deg, right)
-    np.testing.assert_allclose(read(meeting, table, "mirrored: []", s_rttm=rttm(turns)).yaw_deg, right * [1, -1, 1])
+    assert "mirrored" not in caplog.text
+    read(meeting, table, s_rttm=rttm(turns))
+    assert "add `mirrored: [B]`" in caplog.text
 
 
 @pytest.mark.parametrize(
