@@ -11,18 +11,20 @@ from matplotlib.figure import Figure
 
 from ...features.expression.extract import describe_usage
 from ...features.expression.recording import is_video
+from ...features.expression.scores import is_pooled
+from ...features.expression.settings import POOLED
 from ..expressions.results import table
 from .chains import chain_diagnostics
 from .movements import figures, people
 from .movements.cards import FRAMES, gather_cards
-from .movements.clusters import POOLED, clusters_shapes, find_movements
+from .movements.clusters import clusters_shapes, find_movements
 from .movements.exemplars import write_movies
 from .page import companion, link, records, write_page
 
 logger = logging.getLogger(__name__)
 
 # The page folds further movements away, and its figures leave out further people. The CSV files have them all.
-MOST_MOVEMENTS, MOST_PROFILES = 12, 40
+MOST_MOVEMENTS, MOST_PROFILES, MOST_RECORDINGS = 12, 40, 2000
 # With fewer moving windows than this, a share of a fifth has a 95% interval wider than 10% to 30%.
 THIN_WINDOWS = 60
 
@@ -71,9 +73,10 @@ def write_report(result: xr.DataTree, path: str | Path, settings: ExpressionRepo
         config=config,
         attrs=result.attrs,
         replication=result["replication"].attrs if "replication" in result else {},
-        pooled=all(movement.row["stratum"] == POOLED for movement in movements),
+        pooled=is_pooled(result["basis"].to_dataset()),
+        merged=result["parts"].sizes["part"] > len(movements),
         shapes=clusters_shapes(result),
-        commonest=people.commonest(result, list(cards["movements"])),
+        commonest=people.commonest(result, list(cards["movements"])) if movements else None,
         seen=_seen(result),
         usage=describe_usage(result["windows"].to_dataset()),
         recordings=records(table(result, "recordings")),
@@ -83,7 +86,7 @@ def write_report(result: xr.DataTree, path: str | Path, settings: ExpressionRepo
         movies={key: link(movie, path) for key, movie in movies.items()},
         faces=settings.faces,
         frames=FRAMES,
-        most={"movements": MOST_MOVEMENTS, "profiles": MOST_PROFILES},
+        most={"movements": MOST_MOVEMENTS, "profiles": MOST_PROFILES, "recordings": MOST_RECORDINGS},
         **cards,
     )
 
@@ -93,28 +96,27 @@ def _figures(result: xr.DataTree) -> dict[str, Figure]:
         "movements": figures.plot_movements(result, MOST_MOVEMENTS),
         "profiles": figures.plot_profiles(result, count=MOST_MOVEMENTS, most=MOST_PROFILES),
     }
-    if table(result, "clusters")["stability"].notna().any():
+    if table(result, "clusters")["null_stability"].notna().any():
         drawn["replication"] = figures.plot_replication(result)
     return drawn
 
 
 def _seen(result: xr.DataTree) -> dict[str, Any]:
     """How much there was to learn from."""
-    windows, recorded = table(result, "windows"), result["windows"]
-    moving = windows["stratum"] != people.STILL
-    by_person = moving.groupby(windows["person"]).agg(["size", "sum"])
-    paths = recorded["path"].to_numpy()[recorded["used"].to_numpy() > 0]
+    windows, recordings = result["windows"].to_dataset(), table(result, "recordings")
+    used = recordings["used"].to_numpy() > 0
+    by_person = recordings.loc[used].groupby("person")[["used", "still"]].sum()
+    moving = by_person["used"] - by_person["still"]
     return {
-        "windows": len(windows),
+        "windows": windows.sizes["window"],
         "moving": int(moving.sum()),
-        "named": int((windows["movement"] != "").sum()),
+        "named": int(table(result, "clusters")["size"].sum()),
         "seconds": float((windows["end_s"] - windows["start_s"]).sum()),
-        "files": len(paths),
-        "people": {name: {"windows": size, "moving": moves} for name, size, moves in by_person.itertuples()},
-        "thin": by_person.index[by_person["sum"] < THIN_WINDOWS].tolist(),
+        "files": int(used.sum()),
+        "people": {name: {"windows": by_person["used"][name], "moving": count} for name, count in moving.items()},
+        "thin": moving.index[moving < THIN_WINDOWS].tolist(),
         "thin_below": THIN_WINDOWS,
-        "strata": windows["stratum"].value_counts().to_dict(),
-        "videos": sum(is_video(Path(file)) for file in paths),
+        "videos": sum(is_video(Path(file)) for file in windows["path"].to_numpy()[used]),
     }
 
 
@@ -124,6 +126,8 @@ def _fit(name: str, fit: xr.DataTree) -> dict[str, Any]:
         "name": name,
         "chains": sizes["chain"],
         "draws": sizes["draw"],
+        "windows": fit["observed_data"]["scores"].shape[0],
         "dimensions": fit["observed_data"]["scores"].shape[1],
+        "clusters": sizes["cluster"],
         "shadow": bool(fit["components"]["shadow_probability"]),
     }

@@ -90,6 +90,11 @@ def _decimals(value: float | None, places: int = 2) -> str:
     return "\N{EN DASH}" if value is None or math.isnan(value) else f"{value:z,.{places}f}"
 
 
+def _span(values: Iterable[float]) -> str:
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(map(_decimals, (ordered[0], ordered[-1]))))
+
+
 def _counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
@@ -141,6 +146,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {"script_json": _script_json, "percent": percent, "thousands": "{:,.0f}".format}
     environment.filters |= {"decimals": _decimals, "counted": _counted, "name": _name, "listed": _listed}
-    environment.filters |= {"clock": clock, "duration": _duration}
+    environment.filters |= {"clock": clock, "duration": _duration, "span": _span}
     environment.globals |= {"palette": PALETTE, "version": version("shigusa")}  # pyright: ignore[reportAttributeAccessIssue]
     return environment

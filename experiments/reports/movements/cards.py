@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ..page import image_uri, records
-from .clusters import Movement, start_faces
+from .clusters import Movement, end_faces
 from .exemplars import Moment, filmed_windows, own_moments, pictures_of, typical_moments
 from .face import drawn_ends, svg_path
 
@@ -39,7 +39,7 @@ def gather_cards(
             "distinctive": users.loc[users["distinctive"], "person"].tolist(),
         }
     own = {movement.name: own_moments(movement, people, filmed) for movement in movements}
-    listed = sorted(pd.Series(people).value_counts().index[:MOST_PEOPLE])
+    listed = sorted(profiles.groupby("person")["windows"].sum().nlargest(MOST_PEOPLE).index)
     panels = [_person(name, profiles.loc[profiles["person"] == name], list(cards), own, count) for name in listed]
     moments = [moment for card in cards.values() for moment in card["moments"]]
     moments += [moment for panel in panels for _, moment in panel["moments"]]
@@ -65,15 +65,13 @@ def _person(
 def _clips(result: xr.DataTree, forward: dict[int, bool], filmed: np.ndarray, faces: bool) -> dict[int, dict[str, Any]]:
     """A moment that shows the reverse is played backwards, so that every clip goes the way that its name says."""
     pictures = pictures_of(result, [window for window in forward if filmed[window]][:MOST_CLIPS], FRAMES)
-    file, person, start_s, after = (
-        result["windows"][name].to_numpy() for name in ("file", "person", "start_s", "after")
-    )
-    before, clips = start_faces(result), {}
+    file, person, start_s = (result["windows"][name].to_numpy() for name in ("file", "person", "start_s"))
+    clips = {}
     for window, way in forward.items():
         step = 1 if way else -1
         clip = {"file": file[window], "person": person[window], "start_s": start_s[window], "forward": way}
         clip["strip"] = image_uri(np.hstack(list(pictures[window][::step]))) if window in pictures else None
-        outlined = faces and window not in pictures
-        clip["outline"] = [svg_path(face[window]) for face in (before, after)][::step] if outlined else None
+        ends = end_faces(result, window) if faces and window not in pictures else None
+        clip["outline"] = [svg_path(face) for face in ends[::step]] if ends else None
         clips[window] = clip
     return clips

@@ -3,15 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from jaxtyping import Float, Int
 
 from ....features.errors import InputError
+from ....features.expression.settings import POOLED
 from ...expressions.results import table
 from ..page import records
 from .face import Face
 
-POOLED = "all"
+# Typical windows are chosen among at most this many of a movement.
+MOST_CANDIDATES = 20_000
 
 
 class Movement(NamedTuple):
@@ -36,21 +39,31 @@ class Movement(NamedTuple):
         return f"{self.row['stratum']}-{self.row['cluster']}"
 
 
+def movement_index(result: xr.DataTree) -> Int[np.ndarray, " window"]:
+    """Each window's row of clusters.csv, or -1 for none."""
+    codes, names = pd.factorize(result["windows"]["movement"].to_numpy())
+    return pd.Index(result["clusters"]["movement"].to_numpy()).get_indexer(names)[codes]
+
+
+def movement_rows(result: xr.DataTree) -> pd.DataFrame:
+    """clusters.csv, ranked. Where that goes by strata, the largest come first instead."""
+    rows = table(result, "clusters")
+    return rows if (rows["stratum"] == POOLED).all() else rows.sort_values("size", ascending=False, kind="stable")
+
+
 def find_movements(result: xr.DataTree) -> list[Movement]:
-    """Every movement, in the order of clusters.csv. Where that goes by strata, the largest come first instead."""
-    rows, windows = records(table(result, "clusters")), table(result, "windows")
-    if not rows:
-        return []
-    change = result["windows"]["after"].to_numpy() - start_faces(result)
-    names, probability = windows["movement"].to_numpy(), windows["probability"].to_numpy()
-    movements = []
-    for row, shift in zip(rows, result["movements"]["displacement"].to_numpy(), strict=True):
-        members = np.flatnonzero(names == row["movement"])
-        own = change[members].reshape(len(members), shift.size)
-        likeness = own @ shift.ravel() / np.maximum(np.linalg.norm(own, axis=1) * np.linalg.norm(shift), 1e-12)
-        order = np.argsort(-np.abs(likeness) * probability[members], kind="stable")
+    rows, windows, index, movements = movement_rows(result), result["windows"], movement_index(result), []
+    for position, row in zip(rows.index, records(rows), strict=True):
+        shift, members = result["movements"]["displacement"].to_numpy()[position], np.flatnonzero(index == position)
+        members = members[:: len(members) // MOST_CANDIDATES + 1]
+        if (ends := end_faces(result, members)) is None:
+            likeness = windows["sign"].to_numpy()[members].astype(float)
+        else:
+            own = (ends[1] - ends[0]).reshape(len(members), shift.size)
+            likeness = own @ shift.ravel() / np.maximum(np.linalg.norm(own, axis=1) * np.linalg.norm(shift), 1e-12)
+        order = np.argsort(-np.abs(likeness) * windows["probability"].to_numpy()[members], kind="stable")
         movements.append(Movement(row, shift, members[order], likeness[order]))
-    return movements if rows[0]["stratum"] == POOLED else sorted(movements, key=lambda found: -found.row["size"])
+    return movements
 
 
 def find_movement(result: xr.DataTree, stratum: str, cluster: int) -> Movement:
@@ -66,7 +79,9 @@ def clusters_shapes(result: xr.DataTree) -> bool:
     return result["basis"].attrs["representation"] == "landmarks"
 
 
-def start_faces(result: xr.DataTree) -> Float[np.ndarray, "window 68 2"]:
-    """What each window's last face is measured from."""
-    before = result["windows"]["before"].to_numpy()
-    return np.broadcast_to(result["movements"]["shape"], before.shape) if clusters_shapes(result) else before
+def end_faces(result: xr.DataTree, windows: np.ndarray | int) -> tuple[np.ndarray, np.ndarray] | None:
+    """What these windows' last faces are measured from, and those faces. A very large result does not keep them."""
+    if "after" not in result["windows"]:
+        return None
+    before, after = (result["windows"][name].to_numpy()[windows] for name in ("before", "after"))
+    return np.broadcast_to(result["movements"]["shape"], after.shape) if clusters_shapes(result) else before, after

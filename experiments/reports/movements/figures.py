@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from ....features.errors import InputError
 from ....features.expression.lfm import lfm_matrix, lfm_pairs
 from ...expressions.results import table
-from ..page import percent
+from ..page import percent, records
 from ..paper import (
     COLUMN_IN,
     GREY,
@@ -32,7 +32,7 @@ from ..paper import (
     shortened,
     wrapped,
 )
-from .clusters import Movement, find_movement, find_movements
+from .clusters import find_movement, movement_rows
 from .exemplars import filmed_windows, pictures_of, typical_moments
 from .face import REGIONS, STROKES, Face, drawn_ends, region_shares
 from .people import compared, shares, similarity
@@ -50,7 +50,8 @@ ARROW_SHARE = 0.4
 @drawing
 def plot_movements(result: xr.DataTree, count: int | None = None) -> Figure:
     """The first `count` movements on the average face: grey before, dark after, with arrows where it moves most."""
-    movements = _some(result)[:count]
+    _require_movements(result)
+    movements = movement_rows(result).iloc[:count]
     rows = -(-len(movements) // FACES_ACROSS)
     columns = -(-len(movements) // rows)
     width_in, height = COLUMN_IN if columns <= 3 else PAGE_IN, FACE_BOTTOM - FACE_TOP + NAME_HEIGHT
@@ -58,14 +59,15 @@ def plot_movements(result: xr.DataTree, count: int | None = None) -> Figure:
     figure = new_figure(width_in, width_in / (columns + spare) / FACE_WIDTH * height * rows)
     figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
-    for index, movement in enumerate(movements):
+    shifts = result["movements"]["displacement"].to_numpy()[movements.index]
+    for index, (row, shift) in enumerate(zip(records(movements), shifts, strict=True)):
         x, y = FACE_WIDTH * (index % columns + (1 + spare) / 2), height * (index // columns)
-        times = _draw_movement(axes, result["movements"]["shape"].to_numpy() + np.array([x, y]), movement.shift)
-        name = wrapped(movement.name, 21)
+        times = _draw_movement(axes, result["movements"]["shape"].to_numpy() + np.array([x, y]), shift)
+        name = wrapped(row["movement"], 21)
         axes.text(x, y + FACE_BOTTOM, name, ha="center", va="top", size=7, weight="bold")
         size = "true size" if times == 1 else f"enlarged {times:g}\N{MULTIPLICATION SIGN}"
         below = y + FACE_BOTTOM + 0.45 + 0.38 * name.count("\n")
-        axes.text(x, below, f"{percent(movement.row['share'])}; {size}", ha="center", va="top", size=7)
+        axes.text(x, below, f"{percent(row['share'])}; {size}", ha="center", va="top", size=7)
     axes.set(xlim=(0, FACE_WIDTH * (columns + spare)), ylim=(FACE_TOP + height * rows, FACE_TOP))
     axes.set_axis_off()
     return figure
@@ -74,7 +76,7 @@ def plot_movements(result: xr.DataTree, count: int | None = None) -> Figure:
 @drawing
 def plot_replication(result: xr.DataTree) -> Figure:
     """Each movement's stability, beside that of structureless data."""
-    rows = table(result, "clusters").dropna(subset="stability")
+    rows = table(result, "clusters").dropna(subset="null_stability")
     if rows.empty:
         raise InputError("This run's movements were not checked by resampling.")
     figure, places = new_figure(COLUMN_IN, 0.7 + PHRASE_IN * len(rows)), np.arange(len(rows))
@@ -101,8 +103,8 @@ def plot_profiles(
 
     `count` keeps the first movements, and `most` the people or files with the most windows.
     """
-    wide = shares(result, [movement.name for movement in _some(result)], by, stratum).iloc[:, :count]
-    wide = wide.loc[wide.index.isin(table(result, "windows")[by].value_counts().index[:most])]
+    _require_movements(result)
+    wide = shares(result, by, stratum, most).iloc[:, :count]
     return shaded_table(100 * wide, f"{SHARE} (%)", "{:.0f}")
 
 
@@ -122,7 +124,8 @@ def plot_fem(result: xr.DataTree) -> Figure:
 @drawing
 def plot_similarity(result: xr.DataTree) -> Figure:
     """The overlap between each two people's profiles."""
-    overlap = similarity(shares(result, [movement.name for movement in _some(result)]))
+    _require_movements(result)
+    overlap = similarity(shares(result))
     return shaded_table(100 * overlap, "overlap of profiles (%)", "{:.0f}")
 
 
@@ -182,6 +185,8 @@ def plot_exemplars(result: xr.DataTree, stratum: str, cluster: int, count: int =
             if window in pictures:
                 axes.imshow(pictures[window][end])
                 axes.set_axis_off()
+            elif name not in windows:
+                raise InputError("This result is too large to keep its landmarks, and the video is not at hand.")
             else:
                 _draw_face(axes, windows[name].to_numpy()[window], PALETTE[0])
                 _frame(axes)
@@ -192,10 +197,9 @@ def plot_exemplars(result: xr.DataTree, stratum: str, cluster: int, count: int =
     return figure
 
 
-def _some(result: xr.DataTree) -> list[Movement]:
-    if not (movements := find_movements(result)):
+def _require_movements(result: xr.DataTree) -> None:
+    if not result["clusters"]["movement"].size:
         raise InputError("This result has no movement to draw.")
-    return movements
 
 
 def _draw_movement(axes: Axes, shape: Face, shift: Face) -> float:

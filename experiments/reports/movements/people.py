@@ -10,28 +10,41 @@ from scipy.spatial.distance import pdist, squareform
 from ....features.errors import InputError
 from ...expressions.results import table
 from ..ranking import Leaders, leaders
+from .clusters import movement_index, movement_rows
 
-STILL = "still"
 DISTINCTIVE_RATIO = 1.25
-RESAMPLES = 2000
+RESAMPLES = 1000
 # With fewer people or recordings than this, resampling them says too little.
 FEWEST_UNITS = 4
 
 
-def moving_windows(result: xr.DataTree) -> pd.DataFrame:
-    return table(result, "windows").assign(source=result["windows"]["source"].to_numpy()).query("stratum != @STILL")
+def recording_counts(result: xr.DataTree, chosen: np.ndarray | None = None) -> pd.DataFrame:
+    """Each recording's moving windows, or `chosen` ones, by movement and last with none. Rows are (person, file)."""
+    windows, names = result["windows"].to_dataset(), [*result["clusters"]["movement"].to_numpy().tolist(), ""]
+    chosen = windows["moving"].to_numpy() if chosen is None else chosen
+    cells = windows["source"].to_numpy().astype(np.int64) * len(names) + movement_index(result) % len(names)
+    counts = np.bincount(cells[chosen], minlength=windows.sizes["recording"] * len(names)).reshape(-1, len(names))
+    keys = {name: windows[f"recording_{name}"].to_numpy() for name in ("person", "file")}
+    return pd.DataFrame(counts, pd.MultiIndex.from_frame(pd.DataFrame(keys)), names).loc[counts.any(axis=1)]
 
 
-def shares(result: xr.DataTree, names: Sequence[str], by: str = "person", stratum: str | None = None) -> pd.DataFrame:
-    """The named movements' shares of each `person`'s or `file`'s moving windows, or of those in one stratum."""
-    windows = moving_windows(result)
-    if by == "person" and stratum is None:
-        found = table(result, "profiles").pivot(index="person", columns="movement", values="share")
-        return found.reindex(columns=names).dropna(how="all")
-    if stratum is not None and (windows := windows.loc[windows["stratum"] == stratum]).empty:
+def shares(
+    result: xr.DataTree, by: str = "person", stratum: str | None = None, most: int | None = None
+) -> pd.DataFrame:
+    """The movements' shares of each `person`'s or `file`'s moving windows, or of those in one stratum.
+
+    `most` keeps those with the most windows.
+    """
+    names = list(movement_rows(result)["movement"])
+    counts = recording_counts(result, None if stratum is None else result["windows"]["stratum"].to_numpy() == stratum)
+    if stratum is not None and counts.empty:
         raise InputError(f"The result has no stratum {stratum}.")
-    found = pd.crosstab(windows[by], windows["movement"], normalize="index")
-    return found.reindex(columns=[name for name in names if name in found])
+    counts = counts.groupby(by).sum()
+    counts = counts.loc[counts.index.isin(counts.sum(axis=1).nlargest(most or len(counts)).index)]
+    if by == "person" and stratum is None:
+        profiles = table(result, "profiles").pivot(index="person", columns="movement", values="share")
+        return profiles.loc[counts.index, names]
+    return counts.div(counts.sum(axis=1), axis=0)[[name for name in names if counts[name].any()]]
 
 
 def similarity(profiles: pd.DataFrame) -> pd.DataFrame:
@@ -45,9 +58,8 @@ def similarity(profiles: pd.DataFrame) -> pd.DataFrame:
 
 def commonest(result: xr.DataTree, names: Sequence[str]) -> Leaders | None:
     """Which movement has the most windows, when people are resampled, or recordings if people are too few."""
-    windows = moving_windows(result)
-    for unit in ("person", "source"):
-        counts = pd.crosstab(windows[unit], windows["movement"]).reindex(columns=names, fill_value=0).to_numpy()
+    recordings = recording_counts(result)[list(names)]
+    for counts in (recordings.groupby("person").sum().to_numpy(), recordings.to_numpy()):
         if len(counts) >= FEWEST_UNITS:
             picks = np.random.default_rng(0).multinomial(len(counts), [1 / len(counts)] * len(counts), RESAMPLES)
             return leaders(picks.astype(float) @ counts)
@@ -60,16 +72,13 @@ def compared(result: xr.DataTree) -> pd.DataFrame:
     It is if the whole interval lies above the others' share, and each half of the person's recordings, taken alone,
     has a share well above theirs. So nothing is distinctive of a person who was recorded once.
     """
-    profiles, windows = table(result, "profiles"), moving_windows(result)
+    profiles, counts = table(result, "profiles"), recording_counts(result).droplevel("file")
     by_movement = profiles.groupby("movement")["share"]
     rest = by_movement.transform("count") - 1
     profiles["others"] = (by_movement.transform("sum") - profiles["share"]) / rest.where(rest > 0)
-    order = windows.groupby("person")["source"].rank(method="dense")
-    earlier = order <= order.groupby(windows["person"]).transform("max") / 2
+    earlier = counts.groupby("person").cumcount() < counts.groupby("person").transform("size") / 2
     pairs = pd.MultiIndex.from_frame(profiles[["person", "movement"]])
-    halves = [
-        half.groupby("person")["movement"].value_counts(normalize=True).reindex(pairs, fill_value=0).to_numpy()
-        for half in (windows.loc[earlier], windows.loc[~earlier])
-    ]
+    halves = [counts.loc[half.to_numpy()].groupby("person").sum() for half in (earlier, ~earlier)]
+    halves = [half.div(half.sum(axis=1), axis=0).stack().reindex(pairs, fill_value=0).to_numpy() for half in halves]
     held = np.minimum(*halves) >= DISTINCTIVE_RATIO * profiles["others"]
     return profiles.assign(distinctive=held & (profiles["lower"] > profiles["others"]))
