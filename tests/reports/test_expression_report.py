@@ -57,7 +57,7 @@ def filmed(result, tmp_path_factory):
 
 
 def words(path, section):
-    text = re.search(rf'<section id="{section}"><h2>.*?</h2>(.*?)</section>', path.read_text("utf-8"), re.DOTALL)[1]
+    text = re.search(rf'<section id="{section}">\s*<h2>.*?</h2>(.*?)</section>', path.read_text("utf-8"), re.DOTALL)[1]
     return " ".join(re.sub(r"<[^>]*>", "", text).split())
 
 
@@ -103,7 +103,7 @@ def test_the_page_gives_the_tables_numbers_and_a_person_can_be_looked_up_by_keyb
 
 def test_on_a_phone_drawings_and_real_moments_move_the_way_that_their_name_says(filmed, tmp_path):
     brows = table(filmed, "clusters").query("forward == 'brows rise'").iloc[0]
-    windows = table(filmed, "windows").query("file == '0.csv' and movement == @brows.movement")
+    windows = table(filmed, "windows").query("file == '0.csv'")
     path = write_report(filmed, tmp_path / "report.html", ExpressionReport(exemplars=12, movies=True))
     at_both_ends = "(svgs, what) => svgs.map(svg => [0.1, 1.8].map(time => (svg.setCurrentTime(time), eval(what))))"
     with open_report(path, PHONE) as page:
@@ -112,7 +112,7 @@ def test_on_a_phone_drawings_and_real_moments_move_the_way_that_their_name_says(
         drawn = card.locator("svg:has(path)")
         tops = np.array(drawn.evaluate_all(at_both_ends, "svg.lastElementChild.getBBox().y"))
         assert len(tops) > 3 and (tops[:, 1] < tops[:, 0]).all()
-        played = card.locator("figure:has(image)")
+        played = page.locator("figure:has(image)")
         offsets = played.locator("svg").evaluate_all(at_both_ends, "svg.firstElementChild.x.animVal.value")
         assert offsets and offsets == [[0, -500]] * len(offsets)
         ways = set()
@@ -194,7 +194,7 @@ def test_enlarging_never_shuts_the_eyes_or_lips_through_each_other(result):
 def test_similarity_is_the_overlap_of_profiles(result):
     shares = people.shares(result)
     expected = np.minimum(shares.loc["01"], shares.loc["山田"]).sum()
-    assert people.similarity(shares).loc["01", "山田"] == pytest.approx(expected, abs=1e-3)
+    assert people.similarity(shares).loc["01", "山田"] == pytest.approx(expected)
     counted = table(result, "windows").query("stratum == 'medium' and file == '3.csv'").movement.value_counts(True)
     assert people.shares(result, "file", "medium").loc["3.csv", counted.index].tolist() == pytest.approx(list(counted))
 

@@ -49,7 +49,7 @@ def report(result, tmp_path_factory):
 
 
 def words(path, section):
-    text = re.search(rf'<section id="{section}"><h2>.*?</h2>(.*?)</section>', path.read_text("utf-8"), re.DOTALL)[1]
+    text = re.search(rf'<section id="{section}">\s*<h2>.*?</h2>(.*?)</section>', path.read_text("utf-8"), re.DOTALL)[1]
     return " ".join(re.sub(r"<[^>]*>", "", text).split())
 
 

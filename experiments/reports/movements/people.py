@@ -48,12 +48,14 @@ def shares(
 
 
 def similarity(profiles: pd.DataFrame) -> pd.DataFrame:
-    """The overlap of each two profiles, from 0 (no movement in common) to 1, with like people side by side."""
+    """The overlap of each two profiles, the sum over movements of the smaller share, with like people side by side."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     distances = pdist(profiles.to_numpy(), "cityblock") / 2
     order = leaves_list(linkage(distances, "average")) if len(profiles) > 1 else [0]
-    return pd.DataFrame(1 - squareform(distances), profiles.index, profiles.index).iloc[order, order]
+    totals = profiles.to_numpy().sum(axis=1)
+    overlap = (totals + totals[:, None]) / 2 - squareform(distances)
+    return pd.DataFrame(overlap, profiles.index, profiles.index).iloc[order, order]
 
 
 def commonest(result: xr.DataTree, names: Sequence[str]) -> Leaders | None:
