@@ -17,6 +17,7 @@ from .heads import measure_heads as measure_heads
 from .landmarks import extract_landmarks as extract_landmarks
 from .reports.conversation import ConversationReport as ConversationReport
 from .reports.expressions import ExpressionReport as ExpressionReport
+from .reports.expressions import write_report as write_report
 from .speech import detect_speech as detect_speech
 from .training.frontalization import FaceModel as FaceModel
 from .training.frontalization import train_weights as train_weights
