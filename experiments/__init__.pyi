@@ -18,6 +18,7 @@ from .landmarks import extract_landmarks as extract_landmarks
 from .reports.conversation import ConversationReport as ConversationReport
 from .reports.expressions import ExpressionReport as ExpressionReport
 from .reports.expressions import write_report as write_report
+from .reports.paper import save_figure as save_figure
 from .speech import detect_speech as detect_speech
 from .training.frontalization import FaceModel as FaceModel
 from .training.frontalization import train_weights as train_weights
