@@ -18,6 +18,14 @@ from .landmarks import extract_landmarks as extract_landmarks
 from .reports.conversation import ConversationReport as ConversationReport
 from .reports.expressions import ExpressionReport as ExpressionReport
 from .reports.expressions import write_report as write_report
+from .reports.movements.figures import plot_distinctive as plot_distinctive
+from .reports.movements.figures import plot_exemplars as plot_exemplars
+from .reports.movements.figures import plot_fem as plot_fem
+from .reports.movements.figures import plot_movement as plot_movement
+from .reports.movements.figures import plot_movements as plot_movements
+from .reports.movements.figures import plot_profiles as plot_profiles
+from .reports.movements.figures import plot_replication as plot_replication
+from .reports.movements.figures import plot_similarity as plot_similarity
 from .reports.paper import save_figure as save_figure
 from .speech import detect_speech as detect_speech
 from .training.frontalization import FaceModel as FaceModel
