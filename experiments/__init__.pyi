@@ -27,6 +27,13 @@ from .reports.movements.figures import plot_profiles as plot_profiles
 from .reports.movements.figures import plot_replication as plot_replication
 from .reports.movements.figures import plot_similarity as plot_similarity
 from .reports.paper import save_figure as save_figure
+from .reports.regimes.figures import plot_addressing as plot_addressing
+from .reports.regimes.figures import plot_gaze_patterns as plot_gaze_patterns
+from .reports.regimes.figures import plot_meetings as plot_meetings
+from .reports.regimes.figures import plot_people as plot_people
+from .reports.regimes.figures import plot_seating as plot_seating
+from .reports.regimes.figures import plot_timeline as plot_timeline
+from .reports.regimes.figures import plot_yaw as plot_yaw
 from .speech import detect_speech as detect_speech
 from .training.frontalization import FaceModel as FaceModel
 from .training.frontalization import train_weights as train_weights
