@@ -15,6 +15,7 @@ from .expressions.results import memberships as memberships
 from .expressions.results import table as table
 from .heads import measure_heads as measure_heads
 from .landmarks import extract_landmarks as extract_landmarks
+from .loading import load as load
 from .reports.conversation import ConversationReport as ConversationReport
 from .reports.expressions import ExpressionReport as ExpressionReport
 from .reports.expressions import write_report as write_report

@@ -44,7 +44,7 @@ def acting(windows, seed, movements=tuple(SHIFTS), shares=None):
     tails = rng.standard_normal((windows, 68, 2)) / np.sqrt(rng.chisquare(4, (windows, 1, 1)) / 4)
     blends = np.tensordot(rng.standard_t(4, (windows, len(SHIFTS))), np.array(list(SHIFTS.values())), 1)
     directions = np.array([SHIFTS[name] for name in truth]) + 0.015 * tails + 0.06 * blends
-    return track(directions * rng.lognormal(np.log(0.12), 0.45, (windows, 1, 1)), rng), truth
+    return track(directions * rng.lognormal(np.log(0.22), 0.45, (windows, 1, 1)), rng), truth
 
 
 def write_track(path, landmarks):

@@ -12,7 +12,7 @@ from jaxtyping import Float
 
 from ...features.expression.frontalization import POINTS, mean_face
 from ...features.expression.lfm import on_mean_face, one_thread
-from ...features.expression.scores import assign_strata, displacements, is_pooled, normalize
+from ...features.expression.scores import assign_strata, directions, displacements, is_pooled, normalize
 from ...features.expression.settings import POOLED
 from ...inference.mixture.classify import membership
 from ...inference.replication.search import evenly
@@ -34,10 +34,18 @@ def label(
     counts = {name: int(fit["reported"].sum()) for name, fit in fits.items()}
     signed = np.zeros((windows.sizes["window"], max(counts.values(), default=0)), np.float32)
     for name in scores.keys() & fits.keys():
-        weights = membership(fits[name], scores[name].to_numpy() / fits[name]["scale"].to_numpy())
-        own, shadow = np.moveaxis(weights[..., : counts[name]], 1, 0)
-        signed[scores[name]["window"], : counts[name]] = np.copysign((own + shadow).clip(1e-30, 1), own - shadow)
+        signed[scores[name]["window"], : counts[name]] = _signed(fits[name], scores[name].to_numpy())
+    if POOLED in fits:
+        between = _signed(fits[POOLED], directions(windows["overlap_shift"].to_numpy(), basis))
+        windows = windows.assign(overlap_probability=(("overlap", "slot"), np.abs(between)))
     return windows.assign(stratum=assign_strata(windows, basis), signed=(("window", "slot"), signed))
+
+
+def _signed(fit: xr.Dataset, scores: np.ndarray) -> Float[np.ndarray, "window cluster"]:
+    own, shadow = np.moveaxis(
+        membership(fit, scores / fit["scale"].to_numpy())[..., : int(fit["reported"].sum())], 1, 0
+    )
+    return np.copysign((own + shadow).clip(1e-30, 1), own - shadow)
 
 
 def components(posterior: xr.DataTree) -> xr.Dataset:

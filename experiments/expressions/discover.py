@@ -11,7 +11,7 @@ from ...features.expression.scores import directions, project
 from ...features.expression.settings import POOLED
 from ...inference.mixture.classify import classify
 from ...inference.replication import em
-from ...inference.replication.search import evenly, search
+from ...inference.replication.search import SHORTEST_MEAN, evenly, search
 from ...inference.replication.settings import MIN_WINDOWS, Replication
 from ...inference.threads import concurrently
 from ...models.mixture.model import Prior
@@ -24,8 +24,6 @@ type Fit = Callable[[str, xr.DataArray, Prior, np.ndarray | None], xr.DataTree]
 # People or recordings are resampled if at least this many are worth counting, and otherwise so many stretches.
 LEAST_UNITS, STRETCHES = 4.5, 12
 STARTS = 4
-# A cluster whose mean direction is shorter has none to speak of: it gathers the windows that resemble nothing.
-SHORTEST_MEAN = 0.4
 
 
 class Discovery(NamedTuple):
@@ -63,7 +61,8 @@ def pooled(
             return nothing(True, f"The faces are still: {count:,} of {len(moving):,} windows rise above the noise.")
         return nothing(
             False,
-            f"There is too little data to check any movement, so none is reported: {count:,} windows rise above the noise, and at least {MIN_WINDOWS} are needed.",
+            "There is too little data to check any movement, so none is reported: "
+            f"{count:,} windows rise above the noise, and at least {MIN_WINDOWS} are needed.",
         )
 
     points = np.concatenate([scores[POOLED].to_numpy(), directions(windows["overlap_shift"].to_numpy(), basis)])

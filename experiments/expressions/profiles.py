@@ -12,7 +12,7 @@ import pandas as pd
 from jaxtyping import Float, Int
 from scipy import special
 
-# A recording is cut into at least this many stretches, if each can hold a few windows, and into more of the usual length.
+# A recording is cut into this many stretches if it is long enough, and into more once they reach the usual length.
 STRETCHES, SHORTEST_STRETCH, USUAL_STRETCH, MOST_STRETCHES = 4, 2, 150, 30
 
 
@@ -68,11 +68,11 @@ def estimate_profiles(
 
 
 def sums(values: Float[np.ndarray, "row movement"], group: np.ndarray, groups: int) -> np.ndarray:
-    return np.array([np.bincount(group, column, groups) for column in values.T]).reshape(-1, groups).T
+    return np.array([np.bincount(group, column, groups) for column in values.T]).reshape(values.shape[1], groups).T
 
 
 def _dispersion(totals: np.ndarray, sizes: np.ndarray, group: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, int]:
-    """The scatter of parts about their groups' means, over what independent windows at the groups' `share` would give."""
+    """The scatter of parts about their groups' means, over that of independent windows at the groups' `share`."""
     means = sums(totals, group, len(share)) / np.bincount(group, sizes, len(share))[:, None]
     freedom = (np.bincount(group, minlength=len(share)) - 1).clip(0)
     scatter = ((totals - sizes[:, None] * means[group]) ** 2 / sizes[:, None]).sum(0)

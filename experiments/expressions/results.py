@@ -2,7 +2,7 @@
 
 | node | what |
 |---|---|
-| `windows` | the features of `extract_windows`, with each window's `stratum`, `movement`, `cluster`, `sign` and `probability` |
+| `windows` | the features of `extract_windows`, with the columns of `windows.csv` |
 | `movements` | each movement's mean `displacement` of the average face, `shape` |
 | `clusters`, `profiles` | the tables of the same names, along `row` |
 | `replication` | the test for structure, and the mean stability at each number of clusters that was refitted |
@@ -35,7 +35,7 @@ def assemble(
     posteriors: Mapping[str, xr.DataTree],
     attrs: Mapping[str, Any],
 ) -> xr.DataTree:
-    windows = windows.drop_dims("overlap", errors="ignore")
+    windows = windows.drop_vars("overlap_shift", errors="ignore")
     if windows.sizes["window"] > MOST_SHAPES:
         windows = windows.drop_vars(["before", "after"], errors="ignore")
     nodes = summarise(windows, parts) | {"parts": parts, "basis": basis, "replication": replication}

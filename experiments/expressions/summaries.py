@@ -10,7 +10,7 @@ from ...features.expression.frontalization import POINTS, mean_face
 from ...features.expression.lfm import on_mean_face
 from .catalogue import members
 from .names import in_words
-from .profiles import estimate_profiles, sums
+from .profiles import Profiles, estimate_profiles, sums
 
 
 def entropy_index(counts: Float[np.ndarray, "*batch person cluster"]) -> Float[np.ndarray, "*batch cluster"]:
@@ -57,7 +57,7 @@ def summarise(windows: xr.Dataset, parts: xr.Dataset) -> dict[str, xr.Dataset]:
     moving = windows["moving"].to_numpy()
     counts = np.bincount((person * len(names) + movement)[named], minlength=len(people) * len(names))
     counts, active = counts.reshape(len(people), len(names)), np.bincount(person[moving], minlength=len(people))
-    profile = estimate_profiles(membership[moving], windows["source"].to_numpy()[moving], person[moving], len(people))
+    profile = _profiles(windows, parts, membership, people)
     forward = [in_words(shift) for shift in displacement]
     with np.errstate(invalid="ignore"):
         clusters = key.assign(
@@ -92,6 +92,24 @@ def summarise(windows: xr.Dataset, parts: xr.Dataset) -> dict[str, xr.Dataset]:
         "clusters": as_node(clusters),
         "profiles": as_node(profiles),
     }
+
+
+def _profiles(windows: xr.Dataset, parts: xr.Dataset, membership: np.ndarray, people: np.ndarray) -> Profiles:
+    moving = windows["moving"].to_numpy()
+    membership, source, start_s = (
+        membership[moving],
+        *(windows[name].to_numpy()[moving] for name in ("source", "start_s")),
+    )
+    if "overlap_probability" in windows:
+        index, names = pd.factorize(parts["movement"].to_numpy())
+        between = (
+            windows["overlap_probability"].to_numpy()[:, parts["cluster"].to_numpy() - 1] @ np.eye(len(names))[index]
+        )
+        source = np.concatenate([source, windows["overlap_source"].to_numpy()])
+        order = np.lexsort([np.concatenate([start_s, windows["overlap_start_s"].to_numpy()]), source])
+        membership, source = np.vstack([membership, between.clip(0, 1).astype(np.float32)])[order], source[order]
+    person = pd.Index(people).get_indexer(windows["recording_person"].to_numpy())[source]
+    return estimate_profiles(membership, source, person, len(people))
 
 
 def as_node(rows: pd.DataFrame) -> xr.Dataset:

@@ -21,7 +21,7 @@ from .windows import REASONS, Windows, cut_windows
 logger = logging.getLogger(__name__)
 
 # A study with more windows than this has enough without the overlapping ones.
-FEW_WINDOWS = 6000
+FEW_WINDOWS = 50_000
 
 
 class Outcome(NamedTuple):
@@ -41,8 +41,8 @@ def extract_windows(
     landmarks `before` and `after`, the face's `box` in the picture, the noise `floor`, whether the window is `moving`,
     and `source`, an index into `recording`.
 
-    Along `overlap`, in a small study: the `overlap_shift` and `overlap_source` of moving windows that start between
-    those. They steady the fit, and are counted in no table.
+    Along `overlap`, except in a corpus: the `overlap_shift`, `overlap_start_s` and `overlap_source` of the moving
+    windows that start between those. They steady the fit and the profiles, and are listed in no table.
 
     Along `recording`: `path`, `video` ("" if there is none), `recording_file`, `recording_person`,
     `recording_group`, `seconds`, the windows `used` and `left_out` for each `reason`, the `error` of a file that
@@ -117,7 +117,7 @@ def _assemble(recordings: Sequence[Recording], outcomes: list[Outcome], window_s
     used = [len(outcome.windows.start_s) if outcome.windows else 0 for outcome in outcomes]
     left_out = [outcome.windows.left_out if outcome.windows else np.zeros(len(REASONS), int) for outcome in outcomes]
     source = np.repeat(np.arange(len(recordings)), used)
-    few = {index: o.windows.overlapping for index, o in enumerate(outcomes) if o.windows and len(source) <= FEW_WINDOWS}
+    few = {index: o.windows for index, o in enumerate(outcomes) if o.windows and len(source) <= FEW_WINDOWS}
     example = next(outcome.windows for outcome in outcomes if outcome.windows)
     columns = [np.empty((len(source), *column.shape[1:]), column.dtype) for column in example[:6]]
     for index, end in enumerate(np.cumsum(used)):
@@ -143,8 +143,15 @@ def _assemble(recordings: Sequence[Recording], outcomes: list[Outcome], window_s
             "after": (("window", "point", "xy"), after),
             "box": (("window", "box_field"), box),
             "source": ("window", source),
-            "overlap_shift": (("overlap", "point", "xy"), np.concatenate([before[:0], *few.values()])),
-            "overlap_source": ("overlap", np.repeat(np.array(list(few), int), [len(part) for part in few.values()])),
+            "overlap_shift": (
+                ("overlap", "point", "xy"),
+                np.concatenate([before[:0], *(part.overlapping for part in few.values())]),
+            ),
+            "overlap_start_s": ("overlap", np.concatenate([[], *(part.overlapping_start_s for part in few.values())])),
+            "overlap_source": (
+                "overlap",
+                np.repeat(np.array(list(few), int), [len(part.overlapping) for part in few.values()]),
+            ),
             "variables": (("recording", "variable"), variables.to_numpy(str)),
             **{f"recording_{name}": ("recording", values) for name, values in names.items()},
             "path": ("recording", [str(recording.path) for recording in recordings]),

@@ -39,6 +39,7 @@ class Windows(NamedTuple):
     fem: Float[np.ndarray, " window"]
     floor: Float[np.ndarray, " window"]
     overlapping: Shapes
+    overlapping_start_s: Float[np.ndarray, " other"]
     left_out: Int[np.ndarray, " reason"]
 
 
@@ -64,13 +65,13 @@ def cut_windows(
         part = Track(track.time_s[frames], track.landmarks[frames].astype(float), track.cut[frames])
         blocks.append(_cut_block(part, block, phases, longest_step, weights, settings))
     *columns, left_out = zip(*blocks, strict=True)
-    starts, before, after, box, strength, floor, overlapping = map(np.concatenate, columns)
-    return Windows(starts, before, after, box, strength, floor, overlapping, np.array(left_out).sum(axis=0))
+    return Windows._make([*map(np.concatenate, columns), np.array(left_out).sum(axis=0)])
 
 
 def _no_windows() -> Windows:
     shapes, none = np.empty((0, POINTS, 2), np.float32), np.empty(0)
-    return Windows(none, shapes, shapes, np.empty((0, 3), np.float32), none, none, shapes, np.zeros(len(REASONS), int))
+    box = np.empty((0, 3), np.float32)
+    return Windows(none, shapes, shapes, box, none, none, shapes, none, np.zeros(len(REASONS), int))
 
 
 def _cut_block(
@@ -125,6 +126,7 @@ def _cut_block(
     shifts, floor = after - before, 0.0
     if settings.pooled and own.any():
         floor = settings.noise_floor * noise_floor(frontal[~lost], run[~lost], shifts[own])
+    between = ~own & own.any() & (np.linalg.norm(on_mean_face(shifts), axis=1) >= floor)
     place, strength = np.column_stack([aligned.centre, width]), fem(before[own], after[own])
     return Windows(
         starts[clean][own],
@@ -133,7 +135,8 @@ def _cut_block(
         ((place[first] + place[last])[own] / 2).astype(np.float32),
         strength,
         np.full(len(strength), floor),
-        shifts[~own & own.any() & (np.linalg.norm(on_mean_face(shifts), axis=1) >= floor)],
+        shifts[between],
+        starts[clean][between],
         np.bincount(faults.argmax(axis=0)[~clean & laid], minlength=len(REASONS)),
     )
 

@@ -17,8 +17,10 @@ TESTED_WINDOWS = 2000
 GROUP = 4
 # The gain of a needless cluster is the mean over this many, beyond the number that is chosen.
 SURPLUS = 5
-# A cluster must add this much to a window's mean log likelihood, held between these multiples of a needless one's gain.
-PRICE, MULTIPLES = 0.25, (2.0, 3.5)
+# A cluster must add this to a window's mean log likelihood, held between these multiples of a needless one's gain.
+PRICE, MULTIPLES, DEAREST = 0.25, (2.0, 3.5), 0.3
+# It must also add this to the mean squared cosine with the nearest axis, which fitting a movement's tails does not.
+NEARER = 0.008
 # What a rise in mean stability from 0 to 1 is worth, in log likelihood for each window.
 STABILITY_WORTH = 0.3
 # Clusters whose axes are closer than this are one movement and its noisier windows.
@@ -27,6 +29,8 @@ SAME_AXIS = np.cos(np.radians(15))
 TIGHT, WIDE, APART = 0.8, 0.7, np.cos(np.radians(55))
 # Without structure, all windows are one movement only if their mean cosine with one axis is this high.
 ONE_MOVEMENT = 0.8
+# A cluster with a shorter mean has no direction to speak of: it gathers the windows that resemble nothing.
+SHORTEST_MEAN = 0.42
 
 
 class Search(NamedTuple):
@@ -98,17 +102,20 @@ def _candidates(points: Directions, rng: np.random.Generator) -> list[tuple[Fits
     The likelihood alone takes every cluster that it is offered, and stability alone prefers the coarsest cut. So
     clusters are priced by the slope heuristic of Birgé and Massart, and stability decides between the close calls.
     """
-    fits, scores, worth = [], [], np.zeros(1)
+    fits, scores, closeness, worth = [], [], [], np.zeros(1)
     while len(fits) < min(max(worth.argmax() + 1 + SURPLUS, 2 * SURPLUS + 2), MAX_CLUSTERS + SURPLUS):
         fits.append(
             em.best_fit(points, len(fits) + 1, rng, 24 if 4 <= len(fits) < 8 else 6, fits[-1] if fits else None)
         )
         scores.append(float(em.log_likelihood(points, fits[-1]).mean()))
+        means = fits[-1].means[0]
+        axes = unit_length(means[np.linalg.norm(means, axis=1) >= SHORTEST_MEAN])
+        closeness.append(np.square(points @ axes.T).max(1, initial=0).mean() - NEARER * len(fits))
         if len(fits) > SURPLUS:
             needless = max((scores[-1] - scores[-1 - SURPLUS]) / SURPLUS, 0.01)
-            price = np.clip(PRICE, *np.multiply(MULTIPLES, needless))
+            price = min(np.clip(PRICE, *np.multiply(MULTIPLES, needless)), DEAREST)
             worth = np.where([_distinct(fit) for fit in fits], scores - price * np.arange(len(fits)), -np.inf)
-            worth = worth[:MAX_CLUSTERS]
+            worth = worth[: min(int(np.argmax(closeness)) + 1, MAX_CLUSTERS)]
     order = [index for index in np.argsort(-worth)[:2] if worth[index] > worth.max() - 0.25 * STABILITY_WORTH]
     grown = [(_with_rare(points, fits[index], fits[index + 1 :]), float(worth[index])) for index in order]
     return [one for n, one in enumerate(grown) if not n or one[0].clusters not in (1, grown[0][0].clusters)]

@@ -31,8 +31,12 @@ class Bunching(NamedTuple):
 def bunching(directions: Directions, unit: Int[np.ndarray, " window"]) -> Bunching:
     """The clearest evidence that windows of different units lie in the same places, beyond what one cloud gives."""
     apart, results = unit[:, None] != unit, []
+    # Dimensions that hold only rounding error have no shape to undo.
+    filled = int(np.count_nonzero(np.mean(directions**2, axis=0) > 1e-6))
+    if filled < 2:
+        return Bunching(0.0, 0.0)
     for leading in LEADING:
-        part = unit_length(directions[:, :leading])
+        part = unit_length(directions[:, :filled][:, :leading])
         even = unit_length(part @ np.linalg.inv(_shape_root(part)).T).astype(np.float32)
         squares, dim = ((even @ even.T) ** 2)[apart], part.shape[1]
         # The fourth Gegenbauer polynomial, which the fitted shape cannot move.
@@ -63,5 +67,5 @@ def _shape_root(directions: Directions) -> Float[np.ndarray, "dim dim"]:
     for _ in range(30):
         scaled = points / np.linalg.norm(points @ np.linalg.inv(root).T, axis=1, keepdims=True).clip(1e-12)
         shape = scaled.T @ scaled
-        root = np.linalg.cholesky(shape / np.trace(shape) + 1e-8 * np.eye(len(shape)))
+        root = np.linalg.cholesky(shape / np.trace(shape) + 1e-10 * np.eye(len(shape)))
     return root

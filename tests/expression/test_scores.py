@@ -10,12 +10,18 @@ from shigusa.features.expression.lfm import fem, lfm_pairs
 from shigusa.features.expression.scores import assign_strata, fit_basis, project
 from shigusa.features.expression.settings import ExpressionFeatures
 
-UNCAPPED = ExpressionFeatures(windows_per_component=1)
+
+def apart(**settings):
+    return ExpressionFeatures(**{"pool": False, "variance": 0.95, "max_components": 24} | settings)
+
+
+UNCAPPED = apart(windows_per_component=1)
 
 
 def windows_of(before, after):
     dims = ("window", "point", "xy")
     data = {"before": (dims, before), "after": (dims, after), "fem": ("window", fem(before, after))}
+    data |= {"moving": ("window", np.ones(len(before), bool)), "overlap_shift": (("overlap", *dims[1:]), before[:0])}
     return xr.Dataset(data, {"window": np.arange(len(before))})
 
 
@@ -70,6 +76,17 @@ def test_a_stored_basis_scores_new_windows(fitted, tmp_path):
         xr.testing.assert_allclose(scores, expected[stratum].sel(window=scores.window), atol=1e-5)
 
 
+def test_pooled_scores_keep_the_angles_between_lfms_whatever_the_strength(fitted):
+    windows = fitted[0].isel(window=slice(200))
+    basis = fit_basis(windows, ExpressionFeatures(variance=1, max_components=30, windows_per_component=1))
+    (scores,) = project(windows, basis).values()
+    lfm = lfm_pairs(windows.before.values, windows.after.values)
+    lfm /= np.linalg.norm(lfm, axis=1, keepdims=True)
+    assert np.abs(scores.values @ scores.values.T - lfm @ lfm.T).mean() < 0.02
+    gentle = windows_of(windows.before.values, (0.8 * windows.before + 0.2 * windows.after).values)
+    np.testing.assert_allclose(project(gentle, basis)["all"], scores, atol=1e-3)
+
+
 def test_raw_landmarks_are_centred(fitted):
     windows, _ = fitted
     for scores in project(windows, fit_basis(windows, ExpressionFeatures(representation="landmarks"))).values():
@@ -82,7 +99,7 @@ def test_degenerate_data_give_scores_without_an_empty_direction(rows, representa
     windows = random_windows(5).isel(window=list(rows)).assign_coords(window=np.arange(len(rows)))
     scores = project(
         windows,
-        fit_basis(windows, ExpressionFeatures(representation=representation, variance=1, windows_per_component=1)),
+        fit_basis(windows, apart(representation=representation, variance=1, windows_per_component=1)),
     )
     assert sum(map(len, scores.values())) == len(rows)
     for values in scores.values():
@@ -90,7 +107,7 @@ def test_degenerate_data_give_scores_without_an_empty_direction(rows, representa
 
 
 def test_small_strata_keep_few_components():
-    assert fit_basis(random_windows(60)).n_components.sel(stratum="weak2") == 24 // 8
+    assert fit_basis(random_windows(60), apart()).n_components.sel(stratum="weak2") == 24 // 8
 
 
 def test_too_few_or_motionless_windows_are_refused():
@@ -98,13 +115,13 @@ def test_too_few_or_motionless_windows_are_refused():
         fit_basis(random_windows(4))
     shapes = random_windows(20).before.values
     with pytest.raises(InputError, match="no movement"):
-        fit_basis(windows_of(shapes, shapes))
+        fit_basis(windows_of(shapes, shapes), apart())
 
 
 def test_lfms_are_never_all_held():
     windows = random_windows(10_000)
     tracemalloc.start()
-    project(windows, fit_basis(windows, ExpressionFeatures(top_share=0.01, bottom_share=0.98)))
+    project(windows, fit_basis(windows, apart(top_share=0.01, bottom_share=0.98)))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.4 * 10_000 * 2278 * 4

@@ -54,7 +54,7 @@ def test_position_size_and_roll_do_not_change_the_movement():
 
 def spoil(reason):
     """A track with one fault in its fifth window, which is frames 40 to 50."""
-    times, landmarks, cuts, _ = track_at(TIMES)
+    times, landmarks, cuts, *_ = track_at(TIMES)
     keep = np.ones(len(times), bool)
     match reason:
         case "cut":
