@@ -1,0 +1,1 @@
+"""The study: a formula tested on finished runs of either analysis."""

@@ -1,0 +1,1 @@
+"""Effects and permutation tests for a study, on plain arrays."""
