@@ -49,7 +49,7 @@ def permutation_test(outcomes: Outcomes, design: Design, term: Term, permutation
     first = np.unique(scheme.unit, return_index=True)[1]
     block, cluster = scheme.block[first], scheme.cluster[first]
     values, precision, row_weight = _by_unit(outcomes, scheme)
-    weight = precision.mean(1, keepdims=True)
+    weight = precision.mean(1, keepdims=True) + 1e-12
     nuisance = means(np.column_stack([np.ones(len(row_weight)), *others]), scheme.unit, row_weight)
 
     def left(columns: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -32,8 +32,8 @@ class StudyPrior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed
     effect: Real = Field(default_factory=lambda: dist.StudentT(4.0))
     """An effect over its term's scale. Heavy tails leave one large effect among small ones its size."""
     effect_scale: Positive | Annotated[float, Field(ge=1e-6, le=1e6)] = Field(
-        default_factory=lambda: dist.LogNormal(0.0, 0.6)
+        default_factory=lambda: dist.LogNormal(0.4, 0.45)
     )
     """The scale that a term's effects on all outcomes share. A number fixes it, so that nothing is pooled."""
-    spread: Positive = Field(default_factory=lambda: dist.HalfNormal(1.0))
+    spread: Positive = Field(default_factory=lambda: dist.HalfNormal(1.5))
     """Each standard deviation: of people, of their own effects, of meetings, and of what is left."""
