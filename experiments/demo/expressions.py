@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from ...features.expression.frontalization import POINTS, mean_face
@@ -29,25 +30,31 @@ def write_recordings(folder: str | Path, seed: int = 0) -> Path:
     """Write a sub-folder for each person, with two landmark files and, for some, a rendered video."""
     folder, rng = Path(folder), np.random.default_rng(seed)
     for identity, (person, habits) in enumerate(HABITS.items()):
-        (folder / person).mkdir(parents=True, exist_ok=True)
-        face = mean_face() * rng.normal(1, 0.04, size=2) + 0.015 * rng.normal(size=(POINTS, 2))
-        for take in (1, 2):
-            table = _tracked(rng, face, _perform(rng, habits, TABLE_S))
-            table.to_csv(folder / person / f"simulated-{take}.csv", index=False)
+        write_landmarks(folder / person, rng, {take: perform(rng, habits, TABLE_S) for take in ("1", "2")})
         if person in FILMED:
-            _film(folder / person / "simulated-video.mp4", rng, identity, _perform(rng, habits, VIDEO_S))
+            _film(folder / person / "simulated-video.mp4", rng, identity, perform(rng, habits, VIDEO_S))
     return folder
 
 
-def _perform(rng: np.random.Generator, habits: tuple[float, ...], seconds: int) -> np.ndarray:
-    """The strength of each movement in each frame: one episode after another, each rising and falling."""
+def write_landmarks(folder: Path, rng: np.random.Generator, takes: dict[str, np.ndarray]) -> None:
+    """Write a landmark file for each of one person's performances."""
+    folder.mkdir(parents=True, exist_ok=True)
+    face = mean_face() * rng.normal(1, 0.04, size=2) + 0.015 * rng.normal(size=(POINTS, 2))
+    for take, strengths in takes.items():
+        _tracked(rng, face, strengths).to_csv(folder / f"simulated-{take}.csv", index=False)
+
+
+def perform(rng: np.random.Generator, habits: ArrayLike, seconds: int) -> np.ndarray:
+    """The strength of each movement in each frame: one episode after another, each rising and falling.
+
+    `habits` holds the movements' shares, for all frames or for each.
+    """
     strengths = np.zeros((seconds * RATE + 1, len(MOVEMENTS)))
-    start = 0
+    shares, start = np.broadcast_to(habits, strengths.shape), 0
     while start < len(strengths):
         episode = rng.uniform(0.3, 1) * np.sin(np.linspace(0, np.pi, round(rng.uniform(0.7, 1.4) * RATE))) ** 2
-        strengths[start : start + len(episode), rng.choice(len(MOVEMENTS), p=habits)] = episode[
-            : len(strengths) - start
-        ]
+        movement = rng.choice(len(MOVEMENTS), p=shares[start])
+        strengths[start : start + len(episode), movement] = episode[: len(strengths) - start]
         start += len(episode)
     return strengths
 

@@ -38,7 +38,10 @@ def write_study_report(result: xr.DataTree, path: str | Path) -> Path:
     tables = {name: _worded(study_table(result, name)) for name in ("effects", "means", "reliability", "traits")}
     terms, effects, settings = study_table(result, "terms"), tables["effects"], json.loads(result.attrs["settings"])
     observed, posterior = result["observed_data"], result["posterior"]
-    keys, units = observed["keys"].to_pandas(), dict(zip(map(_words, observed["outcome"].values), observed["unit"].values, strict=True))
+    keys, units = (
+        observed["keys"].to_pandas(),
+        dict(zip(map(_words, observed["outcome"].values), observed["unit"].values, strict=True)),
+    )
     figures = {f"effects-{number}": plot_effects(result, term) for number, term in enumerate(terms["term"], 1)}
     if len(tables["reliability"]):
         figures["reliability"] = plot_reliability(result)
@@ -59,7 +62,9 @@ def write_study_report(result: xr.DataTree, path: str | Path) -> Path:
         means={term: records(own) for term, own in tables["means"].groupby("term")},
         reliability=records(tables["reliability"]),
         distinctive=records(traits.loc[traits["distinctive"].astype(bool)]),
-        highest=records(traits.sort_values("probability_highest", kind="stable").groupby("outcome").tail(1).sort_index()),
+        highest=records(
+            traits.sort_values("probability_highest", kind="stable").groupby("outcome").tail(1).sort_index()
+        ),
         sure=SURE,
         most_panels=MOST_PANELS,
         faces=result.attrs["subject"] == "facial movements",
@@ -97,7 +102,9 @@ def plot_effects(result: xr.DataTree, term: str) -> Figure:
             clear, places = (part["lower"] * part["upper"] > 0).to_numpy(), np.arange(len(part))
             axes.axvline(0, color=GREY, linewidth=0.6)
             axes.hlines(places, part["lower"], part["upper"], color=PALETTE[0])
-            axes.scatter(part["mean"], places, 18, np.where(clear, PALETTE[0], "white"), edgecolors=PALETTE[0], zorder=3)
+            axes.scatter(
+                part["mean"], places, 18, np.where(clear, PALETTE[0], "white"), edgecolors=PALETTE[0], zorder=3
+            )
             names = [textwrap.fill(name, 16, max_lines=3) if with_faces else _words(name) for name in part["outcome"]]
             label_rows(axes, names if axes is row[0] else [""] * len(names), 60)
             axes.xaxis.set_major_locator(MaxNLocator(5))

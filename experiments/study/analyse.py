@@ -108,14 +108,21 @@ def _load_runs(runs: list[Path]) -> tuple[dict[str, xr.DataTree], dict[str, xr.D
             case "expressions" | "apply" | "rename":
                 faces[str(run)] = load_expressions(run)
             case _:
-                raise InputError(f"{run} is a run of `{command}`. A study takes `expressions`, `apply` or `conversation`.")
+                raise InputError(
+                    f"{run} is a run of `{command}`. A study takes `expressions`, `apply` or `conversation`."
+                )
     return faces, conversations
 
 
 def _first_stage_notes(faces: dict[str, xr.DataTree], conversations: dict[str, xr.DataTree]) -> list[str]:
     """What is doubtful about the runs themselves, which no test of the study can show."""
     fits = [pair for result in conversations.values() for pair in meetings_of(result).items()]
-    fits += [(n, fit) for n, result in faces.items() if "posterior" in result for fit in result["posterior"].children.values()]
+    fits += [
+        (n, fit)
+        for n, result in faces.items()
+        if "posterior" in result
+        for fit in result["posterior"].children.values()
+    ]
     notes = [f"{name}: {result.attrs['fit']}" for name, result in faces.items() if not result.attrs.get("fits", 1)]
     if unchecked := [name for name, result in faces.items() if not result.attrs.get("checked", 0)]:
         notes.append(f"Whether the movements of {listed(unchecked)} come back in other people was not checked.")

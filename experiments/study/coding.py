@@ -75,7 +75,9 @@ def code_variable(name: str, cells: pd.Series, person: pd.Series, as_category: b
     order = sorted(spellings, key=lambda key: (FIRST.index(key) if key in FIRST else len(FIRST), key))
     levels = {spellings[key]: row for key, row in zip(order, helmert(distinct).T, strict=True)}
     contrasts = {f"{b} - {a}": levels[b] - levels[a] for a, b in itertools.combinations(levels, 2)}
-    return Variable(np.array([levels[cell if words else spellings[numbers[cell]]] for cell in cells]), contrasts, levels)
+    return Variable(
+        np.array([levels[cell if words else spellings[numbers[cell]]] for cell in cells]), contrasts, levels
+    )
 
 
 def build_design(keys: pd.DataFrame, formula: Formula, variables: dict[str, Variable]) -> Design:

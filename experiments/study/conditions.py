@@ -91,7 +91,9 @@ def _place_recordings(windows: Windows, meetings: Mapping[str, xr.DataTree]) -> 
     placed = pd.DataFrame(rows, columns=["meeting", "person", "offset_s", "file"])
     if placed["person"].isna().all():
         people = (name for meeting in meetings.values() for name in people_of(meeting))
-        raise InputError(f"The faces are of {listed(recordings['person'])}, but the meetings' people are {listed(people)}.")
+        raise InputError(
+            f"The faces are of {listed(recordings['person'])}, but the meetings' people are {listed(people)}."
+        )
     for (meeting, person), own in placed.loc[placed["offset_s"].isna()].groupby(["meeting", "person"]):  # pyright: ignore
         if own["file"].nunique() > 1:
             raise InputError(
@@ -134,7 +136,11 @@ def _elan_intervals(path: Path, windows: Windows, variables: list[str]) -> tuple
             break
     if path.is_dir() and not owners:
         raise InputError(f"No file in {path} is named after a recording, such as {recordings['file'][0]}.")
-    if not owners and (counts := recordings.groupby("person")["file"].nunique()).max() > 1 and "offset_s" not in recordings:
+    if (
+        not owners
+        and (counts := recordings.groupby("person")["file"].nunique()).max() > 1
+        and "offset_s" not in recordings
+    ):
         raise InputError(
             f"{counts.idxmax()} has several recordings, and {path.name} is named after none. "
             "Give `conditions` a folder with an ELAN file of the same name for each recording."
@@ -147,7 +153,9 @@ def _elan_intervals(path: Path, windows: Windows, variables: list[str]) -> tuple
             variable = column_key(tier.name)
             offered.append(variable := re.sub(rf"^{own}[\W_]+|[\W_]+{own}$", "", variable) if own else variable)
             if variable in variables:
-                rows = tier.intervals.assign(label=tier.intervals["label"].replace("", variable), person=tier.participant)
+                rows = tier.intervals.assign(
+                    label=tier.intervals["label"].replace("", variable), person=tier.participant
+                )
                 parts.setdefault(variable, []).append(rows.assign(**{key: owners[name]}) if owners else rows)
     return {variable: pd.concat(tables) for variable, tables in parts.items()}, offered
 

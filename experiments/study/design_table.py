@@ -73,4 +73,7 @@ def join_design(rows: pd.DataFrame, path: Path, variables: list[str], notes: lis
 
 
 def _described(keys: pd.DataFrame) -> list[str]:
-    return [" in ".join(f"{key} {row[key]}" for key in ("person", "file", "meeting") if key in row) for row in keys.to_dict("records")]
+    return [
+        " in ".join(f"{key} {row[key]}" for key in ("person", "file", "meeting") if key in row)
+        for row in keys.to_dict("records")
+    ]

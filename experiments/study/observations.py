@@ -111,7 +111,9 @@ def _identified(keys: pd.DataFrame, same_names: bool) -> pd.DataFrame:
         if "meeting" not in keys:
             raise InputError("same_names=false tells people apart by their meeting, and there is no column `meeting`.")
         person = person + " (" + keys["meeting"] + ")"
-    return keys.assign(person=keys["participant"].where(keys["participant"] != "", person) if "participant" in keys else person)
+    return keys.assign(
+        person=keys["participant"].where(keys["participant"] != "", person) if "participant" in keys else person
+    )
 
 
 def _complete(rows: Rows, formula: Formula, notes: list[str]) -> Rows:
@@ -134,7 +136,9 @@ def _informative(rows: Rows, design: Design, notes: list[str]) -> Rows:
     """Leave out outcomes that never vary, or are undefined in too many observations for the formula."""
     names, values, _, part = rows.outcomes
     seen = ~np.isnan(values)
-    enough = np.array([own.sum() > 1 and (not design.terms or has_full_rank(design.terms, own)) for own in seen.T], bool)
+    enough = np.array(
+        [own.sum() > 1 and (not design.terms or has_full_rank(design.terms, own)) for own in seen.T], bool
+    )
     spread = np.where(seen, values, -np.inf).max(0) - np.where(seen, values, np.inf).min(0)
     kept = enough & (spread > 1e-9)
     if not kept.any():

@@ -44,7 +44,9 @@ def _intraclass(seen: pd.DataFrame) -> tuple[float, ...]:
     if between + within < 1e-18:
         return (np.nan,) * 6
     size = (rows - counts @ counts / rows) / (people - 1)
-    ratios = between / (within + 1e-18) / np.array([1, *stats.f.ppf([1 - LEVEL / 2, LEVEL / 2], people - 1, rows - people)])
+    ratios = (
+        between / (within + 1e-18) / np.array([1, *stats.f.ppf([1 - LEVEL / 2, LEVEL / 2], people - 1, rows - people)])
+    )
     return *((ratios - 1) / (ratios + size - 1)), 1 - 1 / max(ratios[0], 1), people, rows
 
 
@@ -95,7 +97,9 @@ def _highest(mean: np.ndarray, error: np.ndarray, rng: np.random.Generator) -> n
     spread = scale * np.linspace(0.01, 4, 200)[:, None]
     weight = 1 / (spread**2 + error**2)
     centre = (weight * mean).sum(1, keepdims=True) / weight.sum(1, keepdims=True)
-    score = (np.log(weight) - weight * (mean - centre) ** 2).sum(1) - np.log(weight.sum(1)) - (spread[:, 0] / scale) ** 2
+    score = (
+        (np.log(weight) - weight * (mean - centre) ** 2).sum(1) - np.log(weight.sum(1)) - (spread[:, 0] / scale) ** 2
+    )
     chance = np.exp((score - score.max()) / 2)
     drawn = rng.choice(len(spread), DRAWS, p=chance / chance.sum())
     centre = rng.normal(centre[drawn], weight[drawn].sum(1, keepdims=True) ** -0.5)
