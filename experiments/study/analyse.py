@@ -105,7 +105,7 @@ def _load_runs(runs: list[Path]) -> tuple[dict[str, xr.DataTree], dict[str, xr.D
         match command := read_record(run)["command"]:
             case "conversation":
                 conversations[str(run)] = load_conversation(run)
-            case "expressions" | "apply" | "rename":
+            case "expressions" | "apply":
                 faces[str(run)] = load_expressions(run)
             case _:
                 raise InputError(
