@@ -46,7 +46,7 @@ def write_study_report(result: xr.DataTree, path: str | Path) -> Path:
     if len(tables["reliability"]):
         figures["reliability"] = plot_reliability(result)
     traits = tables["traits"]
-    rows = effects.assign(clear=effects["lower"] * effects["upper"] > 0)
+    rows = effects.assign(excludes_zero=effects["lower"] * effects["upper"] > 0)
     return write_page(
         "study.html",
         path,
