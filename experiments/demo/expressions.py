@@ -80,14 +80,14 @@ def _displacements() -> np.ndarray:
 
 
 def _tracked(rng: np.random.Generator, face: np.ndarray, strengths: np.ndarray) -> pd.DataFrame:
-    """What OpenFace would write for this performance, losing the face once."""
+    """A table of landmarks for this performance, losing the face once."""
     frames = np.arange(len(strengths))
     # No movement comes quite alone.
     strengths = strengths + 0.04 * gaussian_filter1d(rng.normal(size=strengths.shape), 1, axis=0)
     shapes = face + np.tensordot(strengths, _displacements(), axes=1)
     pixels = 70 * shapes + [320, 240] + 8 * _sway(rng, len(frames), 2)[:, None] + 0.1 * rng.normal(size=shapes.shape)
-    lost = np.abs(frames - rng.choice(frames)) < RATE / 4
-    columns = {"frame": frames + 1, "timestamp": (frames / RATE).round(3), "success": (~lost).astype(int)}
+    pixels[np.abs(frames - rng.choice(frames)) < RATE / 4] = np.nan
+    columns = {"frame": frames + 1, "timestamp": (frames / RATE).round(3)}
     coordinates = pixels.transpose(0, 2, 1).reshape(len(frames), -1).round(2)
     return pd.DataFrame(columns).join(pd.DataFrame(coordinates, columns=list(COORDINATES)))
 

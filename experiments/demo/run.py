@@ -29,6 +29,7 @@ def run_demo(
         folder = Path(name)
         inputs = folder / "simulated"
         log.info("Simulating recordings of 16 people, and a meeting of four of them.")
+        log.info("No tracker made the simulated landmark files, so a warning about their tracker is to be expected.")
         with (
             contextlib.suppress(AlreadyFinishedError),
             open_run(inputs, "demo", {"seed": seed}, overwrite=overwrite) as run,

@@ -63,14 +63,14 @@ def _effect(row: Row) -> str:
     what = what if unit == POINTS else f"The mean of {what.removeprefix('The share of ')}"
     lower, upper = sorted([sign * row["lower"], sign * row["upper"]])
     size = f"{amount(abs(row['mean']), unit)} {'percentage points' if unit == POINTS else unit}"
-    size += " higher" if sign > 0 else " lower"
+    way = "higher" if sign > 0 else "lower"
     if ":" not in row["term"] and not math.isnan(row["per"]):
-        where = f"for each standard deviation ({row['per']:.3g}) of {row['term']}"
+        where = f"{way} for each standard deviation ({row['per']:.3g}) of {row['term']}"
     elif ":" not in row["term"] and len(levels) == 2:
         first, second = (level if any(map(str.isalpha, level)) else f"{row['term']} {level}" for level in levels)
-        where = f"for {first} than for {second}"
+        where = f"higher for {first} than for {second}" if sign > 0 else f"higher for {second} than for {first}"
     else:
-        where = f"in the contrast {row['contrast']}"
+        where = f"{way} in the contrast {row['contrast']}"
     return f"{what} was {size} {where} (95% credible interval {amount(lower, unit)} to {amount(upper, unit)})."
 
 
