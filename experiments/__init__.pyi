@@ -38,5 +38,6 @@ from .reports.regimes.figures import plot_yaw as plot_yaw
 from .speech import detect_speech as detect_speech
 from .study.analyse import analyse_study as analyse_study
 from .study.stored import load_study as load_study
+from .study.stored import study_table as study_table
 from .training.frontalization import FaceModel as FaceModel
 from .training.frontalization import train_weights as train_weights
