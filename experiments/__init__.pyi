@@ -36,6 +36,7 @@ from .reports.regimes.figures import plot_seating as plot_seating
 from .reports.regimes.figures import plot_timeline as plot_timeline
 from .reports.regimes.figures import plot_yaw as plot_yaw
 from .reports.study import plot_effects as plot_effects
+from .reports.study import plot_reliability as plot_reliability
 from .speech import detect_speech as detect_speech
 from .study.analyse import analyse_study as analyse_study
 from .study.stored import load_study as load_study
