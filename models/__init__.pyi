@@ -10,3 +10,4 @@ from .mixture.model import shadow_mixture as shadow_mixture
 from .mixture.priors import LkjHalfNormal as LkjHalfNormal
 from .mixture.priors import NormalInverseWishart as NormalInverseWishart
 from .mixture.priors import OneVariance as OneVariance
+from .study.priors import StudyPrior as StudyPrior
