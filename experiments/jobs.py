@@ -83,19 +83,19 @@ def run_job(command: str, paths: list[Path], working_folder: Path, config: DictC
     objective = config.get("objective") or (DEFAULT if awaited and command in COMPARED else None)
     unset = OVERRIDES.set(tuple(job.overrides.task))
     try:
+        if objective and command not in COMPARED:
+            raise InputError(f"Only {' and '.join(COMPARED)} have an objective.")
         try:
             with compilation_cache():
-                result = _function(config)(*paths, output=output)
+                _function(config)(*paths, output=output)
             log.info("Results are in %s", output)
         except AlreadyFinishedError:
             if not in_sweep:
                 raise
-            result = log.info("Already finished in %s.", output)
+            log.info("Already finished in %s.", output)
         if not objective:
             return None
-        log.info(
-            "The objective, %s, is %g.", objective, value := objective_value(str(objective), command, output, result)
-        )
+        log.info("The objective, %s, is %g.", objective, value := objective_value(str(objective), output))
         return value
     except (InputError, SamplerError, OSError) as error:
         unnamed = isinstance(error, OSError) and error.strerror and not error.filename

@@ -3,7 +3,6 @@
 import math
 from numbers import Real
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,16 +12,11 @@ COMPARED = ("expressions", "conversation")
 DEFAULT = "-elpd"
 
 
-def objective_value(objective: str, command: str, folder: Path, result: Any) -> float:
-    """A figure of the run in `folder`, negated if `objective` starts with a minus sign.
+def objective_value(objective: str, folder: Path) -> float:
+    """The run's value in a column of `compare.csv`, negated if `objective` starts with a minus sign."""
+    from .comparison.reading import summarise
 
-    The figures are the run's columns in `compare.csv`, and the numbers among the `attrs` of its `result`.
-    """
-    figures = dict(getattr(result, "attrs", {}))
-    if command in COMPARED:
-        from .comparison.reading import summarise
-
-        figures |= summarise(folder.name, folder).figures
+    figures = summarise(folder.name, folder).figures
     numbers = {name: float(value) for name, value in figures.items() if isinstance(value, Real | np.bool_)}
     name = objective.removeprefix("-")
     if name not in numbers:

@@ -169,8 +169,8 @@ def load_tree(path: Path) -> xr.DataTree:
 def save_tree(data: xr.DataTree | xr.Dataset, path: Path, encoding: Mapping[Any, Any] | None = None) -> None:
     """Write a netCDF file by way of memory, since HDF5 crashes the interpreter when a disk fills under it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with data.to_netcdf(engine="h5netcdf", encoding=encoding) as content:
-        path.write_bytes(content)
+    with data.to_netcdf(engine="h5netcdf", encoding=encoding) as content, path.open("wb") as file:
+        file.write(content)
 
 
 def describe(value: Any) -> Any:

@@ -20,15 +20,14 @@ class _UntimedError(InputError):
 def row_times(path: Path, table: pd.DataFrame, settings: ExpressionFeatures) -> tuple[np.ndarray, list[str]]:
     """Seconds for each row, NaN for a row that has none, and what the user should be told."""
     frames = table["frame"].to_numpy() if "frame" in table else np.arange(len(table), dtype=float)
-    own_times = getattr(settings, "own_times", False)
     rate, notes = settings.frame_rate, []
     try:
         times = _own_times(path, table, frames, settings.window_s)
     except InputError as error:
-        if rate is None or (own_times and not isinstance(error, _UntimedError)):
+        if rate is None or (settings.own_times and not isinstance(error, _UntimedError)):
             raise
         times = None
-    if rate is not None and (times is None or not own_times):
+    if rate is not None and (times is None or not settings.own_times):
         if times is not None and (known := np.isfinite(times + frames)).any():
             span, span_s = np.ptp(frames[known]), np.ptp(times[known])
             if span_s and abs(span / span_s / rate - 1) > 0.02:

@@ -50,11 +50,6 @@ def load_recordings(
                 yield recording, track
 
 
-def load_tracks(paths: Iterable[Path], settings: ExpressionFeatures) -> Iterator[tuple[Path, Track | str]]:
-    for (path, _), track in load_sources([(path, None) for path in paths], settings):
-        yield path, track
-
-
 def load_sources(sources: Iterable[Source], settings: ExpressionFeatures) -> Iterator[tuple[Source, Track | str]]:
     """Yield each distinct source with its track, or with the reason that it has none: tables first, then videos."""
     sources = list(dict.fromkeys(sources))

@@ -11,15 +11,18 @@ import pandas as pd
 import pytest
 import xarray as xr
 import yaml
+from clips import encode, talking
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 from small_study import MCMC, OVERRIDES, SETTINGS, SHIGUSA, shigusa
 
+from shigusa.experiments import extract_landmarks, jobs
 from shigusa.experiments.cli import COMMANDS
 from shigusa.experiments.comparison.compare import compare_runs
 from shigusa.experiments.expressions.analyse import analyse_expressions
 from shigusa.experiments.expressions.results import load_expressions
 from shigusa.experiments.overrides import as_typed
+from shigusa.features.expression.recordings import find_recordings
 from shigusa.inference.settings import Mcmc
 
 
@@ -156,7 +159,7 @@ def test_a_finished_run_extends_without_sampling_again(finished, study, tmp_path
     assert early and all(path.stat().st_mtime_ns == written for path, written in early.items())
 
 
-def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, study, command):
+def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, study, command, monkeypatch):
     sweep = Path("掃引 [1], {x}'s=")
     status, _ = command("expressions", study, *OVERRIDES, "-m", "prior.alpha=0.1,-1,10.0", "-o", sweep)
     assert status == 1
@@ -170,8 +173,17 @@ def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, st
     rows = pd.read_csv("compared/compare.csv")
     assert list(rows["prior.alpha"].fillna(0)) == [0.1, 0, 10] and sorted(rows["rank"].dropna()) == [1, 2]
     assert list(rows.label) == ["prior.alpha=0.1", "prior.alpha=-1", "prior.alpha=10.0"]
-    assert rows.n_clusters_medium[2] > rows.n_clusters_medium[0] and "prior.alpha" in rows.error[1]
+    assert rows.reported_clusters[0] == 3 and "prior.alpha" in rows.error[1]
     assert Path("compared/compare.png").exists() and "did not finish" in Path("compared/report.html").read_text()
+
+    # Finished jobs are skipped, and still hand a sweeper their objective.
+    returned = []
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "run_job", lambda *arguments, run=jobs.run_job: returned.append(run(*arguments)))
+        again = ["expressions", study, *OVERRIDES, "-m", "prior.alpha=0.1", "-o", sweep]
+        assert "Already finished" in command(*again, "objective=rhat")[1]
+        assert command(*again, "objective=-elpd")[0] == 0
+    assert returned == pytest.approx([rows.rhat[0], -rows.elpd[0]])
 
     assert command("expressions", study, *OVERRIDES, "features.smoothing_s=0.3", "-o", "other")[0] == 0
     compared = compare_runs(sweep / "0", "other", output="apart")
@@ -179,13 +191,39 @@ def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, st
     assert float(compared["agreement"][0, 0]) == 1 and 0 < float(compared["agreement"][0, 1]) <= 1
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_slurm"])
-def test_a_launcher_gives_the_local_results(finished, study, tmp_path, launcher):
+def launching(launcher, home):
+    """The overrides and the environment for a launcher whose workers are on this machine alone."""
     if launcher == "submitit_slurm" and "SLURM_CONF" not in os.environ:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("start Slurm with .ci/slurm, and set SLURM_CONF")
-    done = shigusa(
-        "expressions", study, *OVERRIDES, "-m", "seed=0,1", f"hydra/launcher={launcher}", "-o", "sweep", cwd=tmp_path
-    )
+    if launcher != "ray":
+        return [f"hydra/launcher={launcher}"], None
+    # Without this file, Ray asks cloud providers' metadata services where it runs, even with its statistics off.
+    (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0")
+    cluster = {"address": "local", "num_cpus": 1, "object_store_memory": 10**8}
+    overrides = ["hydra/launcher=ray", *(f"++hydra.launcher.ray.init.{key}={value}" for key, value in cluster.items())]
+    loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    return overrides, os.environ | loopback | {"HOME": str(home)}
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_slurm", "ray"])
+def test_a_launcher_gives_the_local_results(finished, study, tmp_path, launcher):
+    overrides, environment = launching(launcher, tmp_path)
+    arguments = ["expressions", study, *OVERRIDES, "-m", "seed=0,1", *overrides, "-o", "sweep"]
+    done = shigusa(*arguments, cwd=tmp_path, env=environment)
     assert done.returncode == 0, done.stderr
     same_draws(tmp_path / "sweep" / "0", finished[0])
     assert load_expressions(tmp_path / "sweep" / "1")["windows"].sizes == finished[1]["windows"].sizes
+
+
+def test_shards_on_ray_give_the_local_landmarks(tmp_path):
+    (tmp_path / "in").mkdir()
+    for number in range(3):
+        encode(tmp_path / f"in/{number}.mp4", talking()[3 * number : 3 * number + 10])
+    overrides, environment = launching("ray", tmp_path)
+    arguments = ["landmarks", "in", "-m", "shard=0,1", "shards=2", *overrides, "-o", "out"]
+    done = shigusa(*arguments, cwd=tmp_path, env=environment | {"SHIGUSA_CACHE": str(tmp_path / "apart")})
+    assert done.returncode == 0, done.stderr
+    local = extract_landmarks(tmp_path / "in")
+    assert [recording.path.name for recording in find_recordings(tmp_path / "out")] == list(local)
+    for file in tmp_path.glob("out/*/*.nc"):
+        xr.testing.assert_equal(xr.load_dataset(file), local[file.name])
