@@ -20,6 +20,8 @@ CONF = Path(__file__).parents[1] / "conf"
 class Command(NamedTuple):
     paths: tuple[str, ...]
     summary: str
+    groups_of: str = ""
+    """Another command, whose config groups this one shares."""
 
 
 COMMANDS = {
@@ -32,7 +34,7 @@ COMMANDS = {
     "speech": Command(("MEETING.yaml",), "write who speaks when, from sound"),
     "apply": Command(("RUN", "INPUT"), "label new recordings with a finished expressions run"),
     "rename": Command(("RUN", "NAMES.csv"), "rename and merge a finished run's movements"),
-    "adapt": Command(("MEETING.yaml...",), "fit the conversation's prior to your labelled meetings"),
+    "adapt": Command(("MEETING.yaml...",), "fit the conversation's prior to your labelled meetings", "conversation"),
     "compare": Command(("RUN_OR_SWEEP...",), "tabulate and plot several runs"),
 }
 
@@ -57,7 +59,7 @@ def main(argv: list[str] | None = None) -> None:
         # Hydra would use the packaged file and say nothing.
         for option in arguments.config_dir.rglob("*.yaml"):
             relative = option.relative_to(arguments.config_dir)
-            if len(relative.parts) > 1 and any((CONF / root / relative).exists() for root in (name, "common")):
+            if len(relative.parts) > 1 and any((root / relative).exists() for root in _config_folders(name)):
                 parser.error(f"{option} has the name of a packaged option. Rename it.")
         flags += ["--config-dir", str(arguments.config_dir)]
     output = arguments.output or Path("runs") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
@@ -66,7 +68,7 @@ def main(argv: list[str] | None = None) -> None:
 
     from .jobs import launch
 
-    launch(name, CONF / name, paths, output, flags, overrides)
+    launch(name, _config_folders(name), paths, output, flags, overrides)
 
 
 def _complete(arguments: list[str]) -> None:
@@ -100,7 +102,11 @@ def _complete(arguments: list[str]) -> None:
 
     from .jobs import complete
 
-    complete(CONF / name, arguments, overrides)
+    complete(_config_folders(name), arguments, overrides)
+
+
+def _config_folders(name: str) -> list[Path]:
+    return [CONF / folder for folder in (name, COMMANDS[name].groups_of, "common") if folder]
 
 
 def _split(command: Command, words: list[str]) -> tuple[list[Path], list[str]]:
@@ -127,7 +133,7 @@ def _overview() -> argparse.ArgumentParser:
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
-    groups = [group for group in sorted((CONF / name).glob("*/")) if any(group.glob("*.yaml"))]
+    groups = [group for group in sorted(_config_folders(name)[-2].glob("*/")) if any(group.glob("*.yaml"))]
     sampled = any(re.search(r"\bmcmc:", file.read_text("utf-8")) for file in (CONF / name).glob("config.yaml"))
     groups += [CONF / "common" / "mcmc"] if sampled else []
     rows = [f"  {group.name}={'|'.join(sorted(option.stem for option in group.glob('*.yaml')))}" for group in groups]

@@ -29,15 +29,13 @@ from .runs import OVERRIDES, AlreadyFinishedError, open_run
 
 log = logging.getLogger(__name__)
 
-SEARCH_PATH = "hydra.searchpath=[pkg://shigusa.conf.common]"
-
 
 class JobError(CompactHydraException):
     """Hydra prints this without a traceback, and exits with status 1."""
 
 
 def launch(
-    command: str, config_folder: Path, paths: list[Path], output: Path, flags: list[str], overrides: list[str]
+    command: str, config_folders: list[Path], paths: list[Path], output: Path, flags: list[str], overrides: list[str]
 ) -> None:
     overrides = [as_typed(override, "--multirun" in flags) for override in overrides]
     if "hydra/launcher=ray" in overrides:
@@ -47,21 +45,28 @@ def launch(
         os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     arguments = [
         *[f"hydra.{mode}.dir={quoted(str(output.absolute()))}" for mode in ("run", "sweep")],
-        SEARCH_PATH,
+        _search_path(config_folders),
         *overrides,
         *flags,
     ]
     try:
-        _hydra(f"shigusa {command}", config_folder, arguments, functools.partial(run_job, command, paths, Path.cwd()))
+        _hydra(
+            f"shigusa {command}", config_folders[0], arguments, functools.partial(run_job, command, paths, Path.cwd())
+        )
     except KeyboardInterrupt:
         print(f"Interrupted. The same command with -o {output} resumes it.", file=sys.stderr)
         sys.exit(130)
 
 
-def complete(config_folder: Path, arguments: list[str], overrides: list[str]) -> None:
+def complete(config_folders: list[Path], arguments: list[str], overrides: list[str]) -> None:
     """Have Hydra install its shell completion, or complete the last of the overrides."""
-    os.environ["COMP_LINE"] = " ".join(["shigusa", SEARCH_PATH, *overrides])
-    _hydra("shigusa", config_folder, ["--shell-completion", *arguments], functools.partial(run_job))
+    os.environ["COMP_LINE"] = " ".join(["shigusa", _search_path(config_folders), *overrides])
+    _hydra("shigusa", config_folders[0], ["--shell-completion", *arguments], functools.partial(run_job))
+
+
+def _search_path(config_folders: list[Path]) -> str:
+    """By package and not by path, since completion splits its line at any space."""
+    return f"hydra.searchpath=[{','.join(f'pkg://shigusa.conf.{folder.name}' for folder in config_folders[1:])}]"
 
 
 def _hydra(program: str, config_folder: Path, arguments: list[str], job: functools.partial[Any]) -> None:
@@ -83,11 +88,10 @@ def run_job(command: str, paths: list[Path], working_folder: Path, config: DictC
     objective = config.get("objective") or (DEFAULT if awaited and command in COMPARED else None)
     unset = OVERRIDES.set(tuple(job.overrides.task))
     try:
-        if objective and command not in COMPARED:
-            raise InputError(f"Only {' and '.join(COMPARED)} have an objective.")
+        result = None
         try:
             with compilation_cache():
-                _function(config)(*paths, output=output)
+                result = _function(config)(*paths, output=output)
             log.info("Results are in %s", output)
         except AlreadyFinishedError:
             if not in_sweep:
@@ -95,7 +99,9 @@ def run_job(command: str, paths: list[Path], working_folder: Path, config: DictC
             log.info("Already finished in %s.", output)
         if not objective:
             return None
-        log.info("The objective, %s, is %g.", objective, value := objective_value(str(objective), output))
+        log.info(
+            "The objective, %s, is %g.", objective, value := objective_value(str(objective), command, output, result)
+        )
         return value
     except (InputError, SamplerError, OSError) as error:
         unnamed = isinstance(error, OSError) and error.strerror and not error.filename

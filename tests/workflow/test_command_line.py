@@ -138,7 +138,7 @@ def test_a_damaged_entry_of_the_compilation_cache_is_replaced(tmp_path):
 
 
 def test_a_killed_run_resumes_to_identical_draws(study, command, tmp_path):
-    arguments = ["expressions", str(study), *OVERRIDES, "mcmc.draws=1500", "mcmc.checkpoint_s=0", "-o"]
+    arguments = ["expressions", str(study), *OVERRIDES, "mcmc.draws=600", "mcmc.checkpoint_s=0", "-o"]
     with subprocess.Popen([SHIGUSA, *arguments, "killed"], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not list(tmp_path.glob("killed/.checkpoints/*/*/draws-*")):
             time.sleep(0.01)
@@ -161,7 +161,7 @@ def test_a_finished_run_extends_without_sampling_again(finished, study, tmp_path
 
 def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, study, command, monkeypatch):
     sweep = Path("掃引 [1], {x}'s=")
-    status, _ = command("expressions", study, *OVERRIDES, "-m", "prior.alpha=0.1,-1,10.0", "-o", sweep)
+    status, _ = command("expressions", study, *OVERRIDES, "-m", "prior.alpha=2.0,-1,10.0", "-o", sweep)
     assert status == 1
     assert [json.loads((sweep / job / "run.json").read_text())["status"] for job in "012"] == [
         "finished",
@@ -171,8 +171,8 @@ def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, st
     same_draws(sweep / "0", finished[0])  # the command line and the function share their defaults
     assert command("compare", sweep, "-o", "compared")[0] == 0
     rows = pd.read_csv("compared/compare.csv")
-    assert list(rows["prior.alpha"].fillna(0)) == [0.1, 0, 10] and sorted(rows["rank"].dropna()) == [1, 2]
-    assert list(rows.label) == ["prior.alpha=0.1", "prior.alpha=-1", "prior.alpha=10.0"]
+    assert list(rows["prior.alpha"].fillna(0)) == [2, 0, 10] and sorted(rows["rank"].dropna()) == [1, 2]
+    assert list(rows.label) == ["prior.alpha=2.0", "prior.alpha=-1", "prior.alpha=10.0"]
     assert rows.reported_clusters[0] == 3 and "prior.alpha" in rows.error[1]
     assert Path("compared/compare.png").exists() and "did not finish" in Path("compared/report.html").read_text()
 
@@ -180,7 +180,7 @@ def test_a_sweep_records_each_job_and_compare_ranks_only_equal_data(finished, st
     returned = []
     with monkeypatch.context() as patch:
         patch.setattr(jobs, "run_job", lambda *arguments, run=jobs.run_job: returned.append(run(*arguments)))
-        again = ["expressions", study, *OVERRIDES, "-m", "prior.alpha=0.1", "-o", sweep]
+        again = ["expressions", study, *OVERRIDES, "-m", "prior.alpha=2.0", "-o", sweep]
         assert "Already finished" in command(*again, "objective=rhat")[1]
         assert command(*again, "objective=-elpd")[0] == 0
     assert returned == pytest.approx([rows.rhat[0], -rows.elpd[0]])

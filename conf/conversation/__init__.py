@@ -1,0 +1,1 @@
+"""The options of `conversation`, which `adapt` shares."""
