@@ -6,13 +6,15 @@ A hand-written kernel works from sufficient statistics, and would not notice a t
 
 import contextlib
 import contextvars
-from collections.abc import Callable, Iterator, Mapping
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Bool
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 
@@ -23,7 +25,16 @@ type Sites = dict[str, Array]
 STATES = 4
 # In unconstrained space, where most priors have a scale of about 1.
 JITTER = 0.3
-_held: contextvars.ContextVar[Sites] = contextvars.ContextVar("held")
+_held: contextvars.ContextVar[list["Breaches"]] = contextvars.ContextVar("held")
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Breaches:
+    """One array for all the sites, because each small operation adds to the time of compiling."""
+
+    names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
+    broken: Bool[Array, "*chain site"]
 
 
 def site_densities(trace: Mapping[str, Any]) -> Sites:
@@ -39,7 +50,7 @@ def breaches(
     target: Callable[[Sites], Sites],
     start: Sites,
     discrete: Callable[[Array], Sites] = lambda _: {},
-) -> Sites:
+) -> Breaches:
     """Return for each site whether the kernel's density differs from the model's by more than a constant.
 
     `model` has its arguments bound, and `start` holds every site that the kernel draws. `target` gives the kernel's
@@ -47,9 +58,9 @@ def breaches(
     perturbed. Discrete ones are drawn from the model, or by `discrete`. This can be traced; `enforce` acts on it.
     """
 
-    def both(key: Array) -> tuple[Sites, Sites]:
-        keys = dict(zip([None, *start], jax.random.split(key, len(start) + 1), strict=True))
-        state = dict(discrete(keys[None]))
+    def both(turn: Array) -> tuple[Sites, Sites]:
+        keys = dict(zip([None, *start], jax.random.split(jax.random.fold_in(key, turn), len(start) + 1), strict=True))
+        state, noise = dict(discrete(keys[None])), np.random.default_rng(0)
 
         def perturbed(site: dict[str, Any]) -> Array | None:
             name, prior = site["name"], site.get("fn")
@@ -59,48 +70,54 @@ def breaches(
                 else:
                     transform = biject_to(prior.support)
                     free = jnp.nan_to_num(transform.inv(start[name]), posinf=0, neginf=0)
-                    state[name] = jnp.asarray(transform(free + JITTER * jax.random.normal(keys[name], free.shape)))
+                    steps = jnp.asarray(noise.normal(0, JITTER, (STATES, *free.shape)), free.dtype)
+                    state[name] = jnp.asarray(transform(free + steps[turn]))
             return state.get(name)
 
         declared = site_densities(handlers.trace(handlers.substitute(model, substitute_fn=perturbed)).get_trace())
         return declared, target(state)
 
-    declared, targeted = jax.lax.map(both, jax.random.split(key, STATES))
-    found = {}
-    for name in declared.keys() | targeted.keys():
-        ours, theirs = (jnp.asarray(terms.get(name, jnp.zeros(STATES)), float) for terms in (targeted, declared))
-        finite = jnp.isfinite(ours) & jnp.isfinite(theirs)
-        # Rounding grows with the size of a sum. NaN is left to the driver, which names its likelier causes.
-        slack = jnp.finfo(ours.dtype).eps ** 0.5 * (1 + jnp.abs(theirs).max(where=finite, initial=0))
-        gap = theirs - ours
-        spread = gap.max(where=finite, initial=-jnp.inf) - gap.min(where=finite, initial=jnp.inf)
-        found[name] = (spread > slack) | (jnp.isinf(ours) != jnp.isinf(theirs)).any()
-    return found
+    def stacked(turn: Array) -> Array:
+        declared, targeted = both(turn)
+        names[:] = sorted(declared.keys() | targeted.keys())  # in a fixed order, for the compilation cache
+        return jnp.array([[terms.get(name, 0) for name in names] for terms in (declared, targeted)], float)
+
+    names: list[str] = []
+    theirs, ours = jax.lax.map(stacked, jnp.arange(STATES)).swapaxes(0, 1)
+    finite, gap = jnp.isfinite(ours) & jnp.isfinite(theirs), theirs - ours
+    # Rounding grows with the size of a sum. NaN is left to the driver, which names its likelier causes.
+    slack = jnp.finfo(ours.dtype).eps ** 0.5 * (1 + jnp.abs(theirs).max(0, where=finite, initial=0))
+    spread = gap.max(0, where=finite, initial=-jnp.inf) - gap.min(0, where=finite, initial=jnp.inf)
+    return Breaches(tuple(names), (spread > slack) | (jnp.isinf(ours) != jnp.isinf(theirs)).any(0))
 
 
-def enforce(found: Sites) -> None:
+def enforce(found: Breaches) -> None:
     """Refuse the sites that `breaches` found. Call it in `init`, outside the kernel's own `jit` and `vmap`."""
+
+    def now(broken: Any) -> None:
+        refuse(np.compress(np.asarray(broken).reshape(-1, len(found.names)).any(0), found.names).tolist())
+
     if (held := _held.get(None)) is not None:
-        held |= {name: held.get(name, False) | jnp.any(broken) for name, broken in found.items()}
-    elif any(isinstance(broken, jax.core.Tracer) for broken in found.values()):
-        jax.debug.callback(_refuse, found)
+        held.append(found)
+    elif isinstance(found.broken, jax.core.Tracer):
+        jax.debug.callback(now, found.broken)
     else:
-        _refuse(found)
+        now(found.broken)
 
 
 @contextlib.contextmanager
-def deferred() -> Iterator[Sites]:
+def deferred() -> Iterator[list[Breaches]]:
     """Collect what `enforce` is given while `init` is traced, to be enforced once it has values.
 
     A callback would do too, but JAX keeps no program with one in its compilation cache.
     """
-    with _held.set(found := {}):
+    with _held.set(found := []):
         yield found
 
 
-def _refuse(found: Sites) -> None:
-    if names := sorted(name for name, broken in found.items() if np.any(broken)):
+def refuse(sites: Iterable[str]) -> None:
+    if names := ", ".join(map(repr, sites)):
         raise SamplerError(
-            f"The kernel cannot honour the model's density at {', '.join(map(repr, names))}. Take that term out, "
-            "or draw the sites that it depends on with another block of numpyro.infer.Gibbs."
+            f"The kernel cannot honour the model's density at {names}. Take that term out, "
+            "or sample this model with a general kernel, such as NumPyro's DiscreteHMCGibbs."
         )

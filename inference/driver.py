@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpyro.infer.hmc import HMC
 from numpyro.infer.mcmc import MCMCKernel
 from tqdm import tqdm
 
@@ -67,6 +68,8 @@ def run_chains(
     label: str = "sampling",
     monitor: Sequence[str] = ("lp",),
     strides: Mapping[str, int] = {},
+    crops: Mapping[str, int] = {},
+    enough: Callable[[Draws], bool] = lambda _: True,
     starts: Sequence[Any] = (None,),
 ) -> Chains:
     """Run `mcmc.chains` chains in double precision.
@@ -75,16 +78,19 @@ def run_chains(
     kernel are static arguments of `jax.jit`, for `kernel.init` too; `model_args` is traced. The draws depend only
     on the seed and the chain's number, not on the core count or on where a run was interrupted.
 
-    Without `mcmc.draws`, the chains grow until the `monitor`ed records have settled. `strides` keeps
-    only every so many draws of a large record. The chains take their `init_params` from `starts` in turn.
+    Without `mcmc.draws`, the chains grow until the `monitor`ed records have settled, and the draws are `enough`.
+    `strides` keeps only every so many draws of a large record, and `crops` cuts the padding off its first axis. The
+    chains take their `init_params` from `starts` in turn.
     """
     chains = []
     with jax.enable_x64():
         model_args = jax.device_put(model_args)
         warmup = mcmc.warmup * mcmc.thin
-        start = _compile(_trace(_start, kernel, average, warmup, seed, 0, starts[0], model_args))
-        fresh = [start(seed, number, starts[number % len(starts)], model_args) for number in range(mcmc.chains)]
-        enforce(fresh[0][1])
+        fixed = warmup if isinstance(kernel, HMC) else None  # its schedule of adaptation cannot be traced
+        start = _compile(_trace(_start, kernel, average, fixed, warmup, seed, 0, starts[0], model_args))
+        fresh = [start(warmup, seed, number, starts[number % len(starts)], model_args) for number in range(mcmc.chains)]
+        for breaches in fresh[0][1]:
+            enforce(breaches)
         program = _trace(_advance, kernel, record, average, fresh[0][0], model_args, 0, mcmc.thin, False)
         inputs = fingerprint(program, (model_args, starts, seed, mcmc.warmup, mcmc.thin)) if checkpoint else ""
         for number, (carry, _) in enumerate(fresh):
@@ -108,7 +114,8 @@ def run_chains(
                 )
             if kept >= 0:
                 rows = {name: slice(-kept % stride, count, stride) for name, stride in strides.items()}
-                chain.parts.append({n: np.asarray(b)[rows.get(n, slice(count))].copy() for n, b in buffers.items()})
+                part = {name: np.asarray(buffer)[rows.get(name, slice(count))] for name, buffer in buffers.items()}
+                chain.parts.append({n: (a[:, : crops[n]] if n in crops else a).copy() for n, a in part.items()})
             chain.done += count
             bar.update(count)
             if chain.store and (chain.done == total or time.monotonic() - saved >= mcmc.checkpoint_s):
@@ -126,7 +133,9 @@ def run_chains(
             bar.total = mcmc.chains * (mcmc.warmup + draws)
             concurrently(functools.partial(extend, total=mcmc.warmup + draws), chains)
             size = sum(array.nbytes for chain in chains for part in chain.parts for array in part.values())
-            if draws == lengths[-1] or 2 * size > MAX_AUTOMATIC_BYTES or settled(map(stacked, monitor)):
+            if draws == lengths[-1] or 2 * size > MAX_AUTOMATIC_BYTES:
+                break
+            if settled(map(stacked, monitor)) and enough({name: stacked(name) for name in chains[0].parts[0]}):
                 break
     means = jax.tree.map(lambda *sums: np.stack(sums) / draws, *[chain.carry[1] for chain in chains])
     return Chains({name: stacked(name) for name in chains[0].parts[0]}, means)
@@ -161,12 +170,19 @@ def _strong[Tree](tree: Tree) -> Tree:
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _start(
-    kernel: MCMCKernel, average: Statistic, warmup: int, seed: int, chain: int, given: Any, model_args: Any
+    kernel: MCMCKernel,
+    average: Statistic,
+    fixed: int | None,
+    warmup: int,
+    seed: int,
+    chain: int,
+    given: Any,
+    model_args: Any,
 ) -> Any:
     # Philox has no loop on the CPU, so each use compiles in a quarter of the default generator's time.
     key = jax.random.fold_in(jax.random.key(seed, impl="philox4x32"), chain)
     with deferred() as breaches:
-        state = kernel.init(key, warmup, given, model_args, {})
+        state = kernel.init(key, warmup if fixed is None else fixed, given, model_args, {})
     shapes = jax.eval_shape(average, state, *model_args)
     return _strong((state, {name: jnp.zeros(shape.shape) for name, shape in shapes.items()})), breaches
 

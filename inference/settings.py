@@ -13,10 +13,10 @@ class Mcmc(BaseModel, frozen=True, extra="forbid"):
     chains: int = Field(default=4, ge=1, le=256)
     warmup: int = Field(default=200, ge=0, le=1_000_000)
     draws: int | None = Field(default=None, ge=4, le=1_000_000)
-    """None starts with 500, and adds a third or a half at a time until the chains agree, up to 16,000."""
+    """None starts with 250, and adds a third or a half at a time until the chains agree, up to 16,000."""
     thin: int = Field(default=1, ge=1, le=10_000)
     checkpoint_s: float = Field(default=2.0, ge=0)
 
     def lengths(self) -> list[int]:
         """The numbers of draws at which sampling may stop."""
-        return [self.draws] if self.draws else [first * 2**n for n in range(6) for first in (500, 750)][:-1]
+        return [self.draws] if self.draws else [first * 2**n for n in range(7) for first in (250, 375)][:-1]

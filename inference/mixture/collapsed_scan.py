@@ -31,9 +31,7 @@ from .conjugate import (
     Scatters,
     invert,
     log_determinant,
-    pair_products,
     predictive_constants,
-    quadratic_weights,
 )
 from .indexing import look_up, put, take
 
@@ -92,7 +90,7 @@ def collapsed_scan(
         ratio = 1 + change * solved @ point
         inverse = lax.optimization_barrier(inverse - jnp.outer(change / ratio * solved, solved))
         count, log_det = count + change, log_det + jnp.log(ratio)
-        values = (*_weights(inverse), count, log_det, *predictive(take(hyper.alpha, k), count, log_det))
+        values = (*_weights(hyper, inverse), count, log_det, *predictive(take(hyper.alpha, k), count, log_det))
         columns = (put(old, k, new, axis=-1) for old, new in zip(clusters[1:], values, strict=True))
         return Clusters(put(clusters.inverse, k, inverse), *columns)
 
@@ -145,7 +143,7 @@ def collapsed_scan(
         def step(place: Array, state: Block) -> Block:
             def redraw() -> Block:
                 point = lax.optimization_barrier(take(points, block * length + place))
-                products = lax.optimization_barrier(pair_products(point))
+                products = lax.optimization_barrier(hyper.products(point))
                 return visit(state, place, products, take(uniforms, place), largest)
 
             count = take(state[0].counts, lax.rem(take(state[1], place), total))
@@ -159,7 +157,7 @@ def collapsed_scan(
     root, count, log_det = invert(cholesky), jnp.rint(sums[:, -1, -1]).astype(jnp.int32), log_determinant(cholesky)
     inverse = root.mT @ root
     offset, power = map(jnp.float32, predictive(hyper.alpha, count, log_det))
-    clusters = Clusters(inverse, *_weights(inverse), count, log_det, offset, power)
+    clusters = Clusters(inverse, *_weights(hyper, inverse), count, log_det, offset, power)
     labels = jnp.pad(labels, (0, blocks * length - windows)).reshape(blocks, length)
     state = lax.fori_loop(0, sweeps * blocks, scan_block, (clusters, labels, jnp.zeros((blocks, length, 2))))
     current, whole = state[2].reshape(-1, 2)[:windows].T
@@ -167,8 +165,8 @@ def collapsed_scan(
     return state[1].ravel()[:windows], densities
 
 
-def _weights(inverse: Scatters) -> tuple[Array, Array]:
-    return quadratic_weights(inverse).T, 2 * inverse[..., -1, :-1].T
+def _weights(hyper: Hyper, inverse: Scatters) -> tuple[Array, Array]:
+    return hyper.pack(inverse).T, 2 * inverse[..., -1, :-1].T
 
 
 def _bounded_exp(log_weight: Array) -> Array:

@@ -27,14 +27,49 @@ type Scatters = Float[Array, "*cluster dim+1 dim+1"]
 
 class Hyper(NamedTuple):
     alpha: Float[Array, " cluster"]
+    """Zero for a cluster that is only padding."""
     scatter: Float[Array, "dim+1 dim+1"]
     nu: Float[Array, ""]
     log_sign: Float[Array, "2"]
     """The prior log probabilities of a cluster itself and of its shadow."""
 
+    BLOCK = 4096  # pyright: ignore[reportAssignmentType]
+
+    def products(self, points: Float[Array, "*window dim+1"]) -> Float[Array, "*window pair"]:
+        """Each point's `pairs` multiplied, so that a quadratic form or a scatter is one matrix product.
+
+        They are cheaper to make again than to fetch from main memory, so they are never kept for a whole large stratum.
+        """
+        return jnp.concatenate([points[..., i : i + 1] * points[..., : i + 1] for i in range(points.shape[-1])], -1)
+
+    def pack(self, matrix: Scatters) -> Float[Array, "*cluster pair"]:
+        """Return w such that `products(p) @ w` is p' matrix p for each point p."""
+        rows, columns = pairs(len(self.scatter))
+        return matrix[..., rows, columns] * np.where(rows == columns, 1, 2).astype(np.int8)
+
+    def unpack(self, sums: Float[Array, "*cluster pair"]) -> Scatters:
+        """The scatter of some points, from the sum of their `products`."""
+        index, (rows, columns) = np.zeros(self.scatter.shape, np.int32), pairs(len(self.scatter))
+        index[rows, columns] = index[columns, rows] = np.arange(len(rows))
+        return sums[..., index]
+
 
 class SphericalHyper(Hyper):
-    """With one variance a cluster, only the trace of Psi counts, and the inverse gamma's shape is dim * nu / 2."""
+    """With one variance a cluster, only a scatter's trace counts, and the inverse gamma's shape is dim * nu / 2."""
+
+    BLOCK = 256
+
+    def products(self, points: Float[Array, "*window dim+1"]) -> Float[Array, "*window pair"]:
+        return jnp.concatenate([jnp.square(points[..., :-1]).sum(-1, keepdims=True), points], -1)
+
+    def pack(self, matrix: Scatters) -> Float[Array, "*cluster pair"]:
+        return jnp.concatenate([matrix[..., 0, :1], 2 * matrix[..., -1, :-1], matrix[..., -1, -1:]], -1)
+
+    def unpack(self, sums: Float[Array, "*cluster pair"]) -> Scatters:
+        dim = len(self.scatter) - 1
+        last = np.arange(dim + 1) == dim
+        border = jnp.where(last[:, None], sums[..., None, 1:], last * sums[..., 1:, None])
+        return border + sums[..., :1, None] * np.diag(~last / dim)
 
 
 class Parameters(NamedTuple):
@@ -50,28 +85,8 @@ def pairs(size: int) -> tuple[np.ndarray, np.ndarray]:
     return rows.astype(np.int32), columns.astype(np.int32)
 
 
-def unpack(packed: Float[Array, "*batch pair"], size: int) -> Scatters:
-    index = np.zeros((size, size), np.int32)
-    index[pairs(size)] = index[pairs(size)[::-1]] = np.arange(packed.shape[-1])
-    return packed[..., index]
-
-
-def quadratic_weights(matrix: Scatters) -> Float[Array, "*cluster pair"]:
-    """Return w such that `pair_products(p) @ w` is p' matrix p for each point p."""
-    rows, columns = pairs(matrix.shape[-1])
-    return matrix[..., rows, columns] * np.where(rows == columns, 1, 2).astype(np.int8)
-
-
 def augment(scores: Float[Array, "window dim"]) -> Points:
     return jnp.pad(scores, ((0, 0), (0, 1)), constant_values=1)
-
-
-def pair_products(points: Float[Array, "*window dim+1"]) -> Float[Array, "*window pair"]:
-    """Each point's `pairs` multiplied, so that a quadratic form or a scatter is one matrix product.
-
-    They are cheaper to make again than to fetch from main memory, so they are never kept for a whole large stratum.
-    """
-    return jnp.concatenate([points[..., i : i + 1] * points[..., : i + 1] for i in range(points.shape[-1])], -1)
 
 
 def prior_scatter(mean: Float[Array, " dim"], beta: Float[Array, ""], psi: Float[Array, "dim dim"]) -> Scatters:
@@ -85,15 +100,18 @@ def mirror(scatter: Scatters) -> Scatters:
     return scatter * np.outer(signs, signs)
 
 
-def moments(points: Points, labels: Labels, clusters: int) -> Scatters:
+def moments(hyper: Hyper, points: Points, labels: Labels) -> Scatters:
     """Each cluster's sum of outer products. The last diagonal entry is its count."""
-    parts = in_blocks(lambda block, own: jax.ops.segment_sum(pair_products(block), own, 2 * clusters), points, labels)
-    return fold(parts.sum(0), points.shape[1])
+
+    def add(block: Points, own: Labels) -> Array:
+        return jax.ops.segment_sum(hyper.products(block), own, 2 * len(hyper.alpha))
+
+    return fold(hyper, in_blocks(add, hyper, points, labels).sum(0))
 
 
-def fold(by_label: Float[Array, "label pair"], size: int) -> Scatters:
-    """From each label's sum of `pair_products` to each cluster's `moments`."""
-    own, shadow = jnp.split(unpack(by_label, size), 2)
+def fold(hyper: Hyper, by_label: Float[Array, "label pair"]) -> Scatters:
+    """From each label's sum of `products` to each cluster's `moments`."""
+    own, shadow = jnp.split(hyper.unpack(by_label), 2)
     return own + mirror(shadow)
 
 
@@ -129,8 +147,8 @@ def log_evidence(hyper: Hyper, sums: Scatters) -> Float[Array, " *cluster"]:
 
 def log_partition(alpha: Float[Array, " cluster"], counts: Float[Array, " cluster"]) -> Float[Array, ""]:
     """The log probability of the windows' clusters, with Dirichlet weights integrated out."""
-    before, after = jnp.append(alpha, alpha.sum()), jnp.append(alpha + counts, (alpha + counts).sum())
-    terms = gammaln(after) - gammaln(before)
+    before, added = jnp.append(jnp.where(alpha > 0, alpha, 1), alpha.sum()), jnp.append(counts, counts.sum())
+    terms = gammaln(before + added) - gammaln(before)
     return terms[:-1].sum() - terms[-1]
 
 

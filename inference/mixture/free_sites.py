@@ -7,23 +7,34 @@ from jaxtyping import Array, Float
 from numpyro.distributions.transforms import biject_to
 from numpyro.infer.hmc import hmc
 
-from .conjugate import Scatters, log_evidence, log_partition
-from .structure import LABELS, Model, Sites, Structure, Trace, log_prior, read_hyper, read_parameters, run
+from .conjugate import Labels, Points, Scatters, log_evidence, log_partition
+from .structure import Model, Sites, Structure, Trace, read_hyper, read_parameters, run
 from .vectorised_sweep import gaussian_forms
 
 MAX_TREE_DEPTH = 6
 TARGET_ACCEPTANCE = 0.8
 
 
-def log_joint(trace: Trace, structure: Structure, sums: Scatters) -> Float[Array, ""]:
-    """log p(scores, clusters, free sites | signs). `sums` are the labels' `moments`."""
-    hyper, parameters, counts = read_hyper(trace, structure), read_parameters(trace), sums[:, -1, -1]
-    others = [name for name in trace if name not in (*LABELS, "scores", *structure.conjugate)]
-    density = sum(log_prior(trace, others).values())
-    density += log_partition(hyper.alpha, counts) if structure.dirichlet else counts @ parameters.log_weights
-    if structure.wishart:
-        return density + log_evidence(hyper, sums).sum()
-    return density + jnp.sum(gaussian_forms(parameters._replace(log_weights=jnp.zeros_like(counts))) * sums)
+def log_terms(trace: Trace, structure: Structure, points: Points, labels: Labels, sums: Scatters) -> Sites:
+    """The log density of each site but the conjugate ones, from the labels' `moments`, `sums`."""
+    parameters, counts, log_sign = read_parameters(trace), sums[:, -1, -1], read_hyper(trace, structure).log_sign
+    shadows = points[:, -1] @ (labels >= structure.clusters)
+    signs = jnp.stack([counts.sum() - shadows, shadows])
+    return structure.other_densities(trace) | {
+        "cluster": counts @ jnp.where(counts > 0, parameters.log_weights, 0),
+        "shadow": signs @ jnp.where(signs > 0, log_sign, 0),
+        "scores": jnp.sum(gaussian_forms(parameters._replace(log_weights=jnp.zeros_like(counts))) * sums),
+    }
+
+
+def log_joint(trace: Trace, structure: Structure, points: Points, labels: Labels, sums: Scatters) -> Float[Array, ""]:
+    """log p(scores, labels, free sites), with the conjugate sites integrated out."""
+    terms, hyper = log_terms(trace, structure, points, labels, sums), read_hyper(trace, structure)
+    if structure.dirichlet:
+        terms["cluster"] = log_partition(hyper.alpha, sums[:, -1, -1])
+    if structure.gaussians:
+        terms["scores"] = log_evidence(hyper, sums).sum()
+    return sum(terms.values(), jnp.zeros(()))
 
 
 def constrain(model: Model, structure: Structure, unconstrained: Sites) -> tuple[Trace, Float[Array, ""]]:
@@ -45,7 +56,14 @@ def unconstrain(trace: Trace, structure: Structure) -> Sites:
 
 
 def draw_free_sites(
-    key: Array, model: Model, structure: Structure, trace: Trace, sums: Scatters, step_size: Array
+    key: Array,
+    model: Model,
+    structure: Structure,
+    trace: Trace,
+    points: Points,
+    labels: Labels,
+    sums: Scatters,
+    step_size: Array,
 ) -> tuple[Trace, Float[Array, ""]]:
     """Take one NUTS step. Returns the model's trace there, and how far the acceptance rate was above its target.
 
@@ -63,7 +81,7 @@ def draw_free_sites(
 
     def potential(position: Array) -> Array:
         trace, jacobian = constrain(model, structure, unflatten(position))
-        return -log_joint(trace, structure, sums) - jacobian
+        return -log_joint(trace, structure, points, labels, sums) - jacobian
 
     start, step = hmc(jax.jit(potential))
     state = start(

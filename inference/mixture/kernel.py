@@ -13,19 +13,15 @@ from numpyro.infer.mcmc import MCMCKernel
 from numpyro.util import is_prng_key
 
 from ...models.mixture.model import shadow_mixture
+from ..contract import Breaches, breaches, enforce
 from ..errors import SamplerError
-from .collapsed_scan import collapsed_scan
-from .conjugate import Labels, Parameters, Scatters, augment, draw_log_weights, draw_parameters, invert, moments
-from .free_sites import draw_free_sites, log_joint
-from .one_variance_scan import one_variance_scan
-from .prune import prune
-from .settings import LARGE_STRATUM, PRUNE_AT, SPHERICAL_SCANS, Sampler
-from .sign_axis import sign_axis
-from .sign_flip import sign_flip
-from .split_merge import split_merge
+from .conjugate import invert, moments
+from .free_sites import log_joint, log_terms
+from .hamiltonian import scales
+from .moves import Chain, list_moves
+from .settings import Sampler
 from .start import kmeans_labels, uniform_labels
-from .structure import LABELS, Model, Sites, Structure, inspect, read_hyper, read_parameters, run
-from .vectorised_sweep import vectorised_sweep
+from .structure import LABELS, Model, Sites, Structure, base, inspect, read_hyper, read_parameters, read_points, run
 
 
 class State(NamedTuple):
@@ -33,8 +29,10 @@ class State(NamedTuple):
     lp: Float[Array, ""]
     """The log joint of the scores, the labels and the free sites, with the conjugate sites integrated out."""
     log_likelihood: Float[Array, " window"]
-    """Each window's log density, its label summed out: given the other windows if there are scans, else given z."""
+    """Each window's log density, its label summed out: given z, or given the others after a whole scan."""
     step_size: Float[Array, ""]
+    scales: Float[Array, "cluster dim+2"]
+    """The step sizes of NUTS and of the Hamiltonian move. Warm-up sets them."""
     warmup_left: Int[Array, ""]
     rng_key: Array
 
@@ -42,19 +40,21 @@ class State(NamedTuple):
 def check(model: Model, sampler: Sampler) -> Structure:
     """Return the model's structure, or say which site this sampler cannot draw."""
     structure = inspect(model)
-    if not sampler.vectorised and not (structure.dirichlet and structure.wishart):
+    if not sampler.vectorised and not (structure.dirichlet and structure.gaussians):
         raise SamplerError(
             f"The prior is not conjugate at {', '.join(map(repr, structure.free))}, so the collapsed moves cannot "
             "honour it. Use sampler=default."
         )
+    if structure.spherical and sampler.scans == sampler.vectorised == 0:
+        raise SamplerError("Round clusters need scans or vectorised, or their labels never move. Use sampler=default.")
     return structure
 
 
-def init(key: Array, model: Model, sampler: Sampler, warmup: int, given: Sites) -> State:
-    """Start from random labels, and from free sites at the centre of their support."""
+def init(key: Array, model: Model, sampler: Sampler, warmup: int, given: Sites) -> tuple[State, Breaches]:
+    """Start from random labels, and from free sites at the centre of their support. Also returns the `breaches`."""
     structure = check(model, sampler)
-    key, label_key = jax.random.split(key)
-    sites = structure.placeholders() | given
+    key, label_key, contract_key = jax.random.split(key, 3)
+    sites, total = structure.placeholders() | given, structure.clusters
 
     def centre(site: dict[str, Any]) -> Array | None:
         if site["name"] in sites or site["name"] not in structure.free:
@@ -63,86 +63,51 @@ def init(key: Array, model: Model, sampler: Sampler, warmup: int, given: Sites) 
         return transform(jnp.zeros(transform.inverse_shape(site["fn"].shape())))
 
     start = run(model, centre)
-    hyper, scores = read_hyper(start, structure), jnp.asarray(start["scores"]["value"], float)
-    drawn = (kmeans_labels if sampler.kmeans_start else uniform_labels)(label_key, scores, hyper)
-    labels = {"cluster": drawn % len(hyper.alpha), "shadow": drawn // len(hyper.alpha)}
-    sites = {name: start[name]["value"] for name in structure.shapes} | labels | given
+    hyper, points = read_hyper(start, structure), read_points(start, structure)
+    sites = {name: start[name]["value"] for name in structure.shapes}
+    if set(LABELS) - given.keys():
+        drawn = (kmeans_labels if sampler.kmeans_start else uniform_labels)(label_key, points, hyper)
+        sites |= {"cluster": drawn % total, "shadow": drawn // total} | given
     z = {name: jnp.asarray(sites[name]).astype(shape.dtype) for name, shape in structure.shapes.items()}
-    return State(z, jnp.zeros(()), jnp.zeros(len(scores)), jnp.asarray(0.3, float), jnp.asarray(warmup, jnp.int32), key)
+    scale = scales(hyper, moments(hyper, points, z["cluster"] + total * z["shadow"]))
+    state = State(z, jnp.zeros(()), jnp.zeros(len(points)), jnp.asarray(0.3, float), scale, jnp.int32(warmup), key)
+    return state, breaches(contract_key, model, functools.partial(target, model, structure), z)
+
+
+def target(model: Model, structure: Structure, z: Sites) -> Sites:
+    """The density that the moves keep, site by site. As in a step, the model is run without the labels."""
+    sites = run(model, z | {name: jnp.zeros_like(z[name]) for name in LABELS})
+    hyper, points = read_hyper(sites, structure), read_points(sites, structure)
+    labels, used = z["cluster"] + structure.clusters * z["shadow"], hyper.alpha > 0
+    priors = {name: base(sites, name).log_prob(z[name]) for name in structure.conjugate}
+    priors = {name: jnp.sum(terms, where=used if terms.ndim else None) for name, terms in priors.items()}
+    return priors | log_terms(sites, structure, points, labels, moments(hyper, points, labels))
 
 
 def step(state: State, model: Model, sampler: Sampler) -> State:
-    """The free sites, the collapsed moves, and then the parameters and the labels in turn.
-
-    The first two integrate the conjugate sites out, so those are redrawn before anything conditions on them.
-    """
     structure = inspect(model)
-    key, free_key, *move_keys, sweep_key = jax.random.split(state.rng_key, 7)
-    sites = run(model, state.z)
-    points, hyper = augment(jnp.asarray(sites["scores"]["value"], float)), read_hyper(sites, structure)
-    total, densities, step_size = len(hyper.alpha), state.log_likelihood, state.step_size
-    labels = (state.z["cluster"] + total * state.z["shadow"]).astype(jnp.int32)
+    sites, labels = run(model, state.z), jnp.int32(state.z["cluster"] + structure.clusters * state.z["shadow"])
+    points, hyper = read_points(sites, structure), read_hyper(sites, structure)
+    free, tuning = {name: state.z[name] for name in structure.free}, (state.step_size, state.scales, state.warmup_left)
+    chain = Chain(points, free, hyper, read_parameters(sites), labels, moments(hyper, points, labels), None, *tuning)
 
-    if structure.free:
-        sites, excess = draw_free_sites(free_key, model, structure, sites, moments(points, labels, total), step_size)
-        hyper = read_hyper(sites, structure)
-        step_size *= jnp.exp(jnp.where(state.warmup_left > 0, 0.2 * excess, 0))
+    moves = list_moves(model, structure, sampler, len(points))
+    key, *keys = jax.random.split(state.rng_key, len(moves) + 1)
+    for move, move_key in zip(moves, keys, strict=True):
+        chain = move(move_key, chain)
 
-    collapses = structure.dirichlet and structure.wishart
-    scans = sampler.scans_for(len(labels)) if collapses else 0
-    spherical = structure.spread == "variance"
-    if collapses and spherical and scans:
-        scans = sampler.scans or SPHERICAL_SCANS
-        sums = moments(points, labels, total)
-        labels, densities = one_variance_scan(move_keys[1], points, hyper, labels, sums, scans, sampler.antithetic)
-    if collapses and not spherical and sampler.split_merge:
-        deal_key = move_keys[0]
-        if len(labels) >= LARGE_STRATUM:
-            deal_key, prune_key = jax.random.split(deal_key)
-            due = jnp.isin(state.warmup_left, jnp.array(PRUNE_AT))
-            labels = jax.lax.cond(due, prune, lambda *_: labels, prune_key, points, hyper, labels)
-        labels = split_merge(deal_key, points, hyper, labels)
-    if scans and not spherical:
-        sums = moments(points, labels, total)
-        sweeps = jnp.where(state.warmup_left > 0, sampler.scans_for(len(labels), warmup=True), scans)
-        labels, densities = collapsed_scan(
-            move_keys[1], points, hyper, labels, sums, sweeps, sampler.focused, sampler.antithetic
-        )
-    sums = moments(points, labels, total)
-    if collapses and not spherical and sampler.moves_sign_axis(len(labels)):
-        labels = sign_axis(move_keys[3], points, hyper, labels, sums)
-        sums = moments(points, labels, total)
-    if collapses and sampler.sign_flip:
-        labels, sums = sign_flip(move_keys[2], hyper, labels, sums)
-
-    def sweep(carry: tuple[Labels, Scatters], key: Array) -> tuple[tuple[Labels, Scatters], tuple[Parameters, Array]]:
-        parameter_key, label_key = jax.random.split(key)
-        parameters = draw_parameters(parameter_key, hyper, carry[1]) if structure.wishart else read_parameters(sites)
-        if not structure.dirichlet:
-            parameters = parameters._replace(log_weights=read_parameters(sites).log_weights)
-        elif not structure.wishart:
-            parameters = parameters._replace(log_weights=draw_log_weights(parameter_key, hyper.alpha, carry[1]))
-        if not sampler.vectorised or (spherical and scans):
-            return carry, (parameters, densities)
-        labels, given_parameters = vectorised_sweep(label_key, points, parameters, hyper.log_sign)
-        return (labels, moments(points, labels, total)), (parameters, densities if scans else given_parameters)
-
-    (labels, sums), history = jax.lax.scan(
-        sweep, (labels, sums), jax.random.split(sweep_key, max(sampler.vectorised, 1))
-    )
-    parameters, densities = jax.tree.map(lambda values: values[-1], history)
-    factor, (shadow, cluster) = invert(parameters.root), jnp.divmod(labels, total)
+    (log_weights, mean, root), (shadow, cluster) = chain.parameters, jnp.divmod(chain.labels, structure.clusters)
     drawn = {
-        "weights": jnp.maximum(jnp.exp(parameters.log_weights), jnp.finfo(factor.dtype).tiny),
-        "mean": parameters.mean,
-        "covariance": factor @ factor.mT,
-        "variance": parameters.root[:, 0, 0] ** -2,
+        "weights": jnp.maximum(jnp.exp(log_weights), jnp.finfo(mean.dtype).tiny),
+        "mean": mean,
+        structure.spread: root[:, 0, 0] ** -2 if structure.spherical else invert(root) @ invert(root).mT,
         "cluster": cluster,
         "shadow": shadow,
     }
-    z = {name: sites[name]["value"] for name in structure.free} | {n: drawn[n] for n in (*LABELS, *structure.conjugate)}
-    lp = log_joint(sites, structure, sums) + hyper.log_sign[shadow].sum()
-    return State(z, lp, densities, step_size, jnp.maximum(state.warmup_left - 1, 0), key)
+    z = chain.free | {name: drawn[name] for name in (*LABELS, *structure.conjugate)}
+    lp = log_joint(run(model, z) if free else sites, structure, points, chain.labels, chain.sums)
+    assert chain.densities is not None
+    return State(z, lp, chain.densities, chain.step_size, chain.scales, jnp.maximum(state.warmup_left - 1, 0), key)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -164,10 +129,12 @@ class MixtureGibbs(MCMCKernel):
         return "z", "lp"
 
     def init(self, rng_key: Array, num_warmup: int, init_params: Any, model_args: Any, model_kwargs: Any) -> State:
-        def start(key: Array, given: Sites) -> State:
+        def start(key: Array, given: Sites) -> tuple[State, Breaches]:
             return init(key, self._bound(model_args, model_kwargs), self.sampler, num_warmup, given)
 
-        return jax.jit(start if is_prng_key(rng_key) else jax.vmap(start))(rng_key, init_params or {})
+        state, found = jax.jit(start if is_prng_key(rng_key) else jax.vmap(start))(rng_key, init_params or {})
+        enforce(found)
+        return state
 
     def sample(self, state: State, model_args: Any, model_kwargs: Any) -> State:
         advance = functools.partial(step, model=self._bound(model_args, model_kwargs), sampler=self.sampler)

@@ -26,17 +26,14 @@ from .conjugate import (
     invert,
     log_evidence,
     log_partition,
-    moments,
-    pair_products,
 )
 from .indexing import in_blocks
-from .vectorised_sweep import label_weights, vectorised_sweep
+from .vectorised_sweep import NEVER, gaussian_forms, label_weights, vectorised_sweep
 
 ROUNDS = 24
 # A difference in evidence is estimated to within some tens of nats, and a dissolved cluster seldom comes back.
 MARGIN = 30
 WINDOWS_PER_DIMENSION = 4
-_NEVER = -1e9  # not -inf, which the zeros that fill a block would turn into NaN
 
 
 class Mode(NamedTuple):
@@ -45,10 +42,9 @@ class Mode(NamedTuple):
     log_evidence: Float[Array, ""]
 
 
-def prune(key: Array, points: Points, hyper: Hyper, labels: Labels) -> Labels:
+def prune(key: Array, points: Points, hyper: Hyper, labels: Labels, sums: Scatters) -> Labels:
     """Try leaving out each large cluster, the smallest first. If none is better left out, the labels stay."""
     total, size = len(hyper.alpha), points.shape[1]
-    sums = moments(points, labels, total)
     large = sums[:, -1, -1] >= WINDOWS_PER_DIMENSION * size
     taking_part = large[labels % total]
     # The first turn leaves out no cluster, and gives the evidence to beat.
@@ -62,14 +58,14 @@ def prune(key: Array, points: Points, hyper: Hyper, labels: Labels) -> Labels:
         )
 
     best = lax.fori_loop(0, large.sum() + 1, attempt, Mode(large, sums, jnp.asarray(-jnp.inf)))
-    redrawn = vectorised_sweep(key, points, _fitted(hyper, best), hyper.log_sign)[0]
+    redrawn = vectorised_sweep(key, points, hyper, _fitted(hyper, best))[0]
     return jnp.where(taking_part & (best.kept != large).any(), redrawn, labels)
 
 
 def _fitted(hyper: Hyper, mode: Mode) -> Parameters:
     count, (centre, psi) = mode.sums[:, -1, -1], centre_and_spread(hyper.scatter + mode.sums)
     root = invert(jnp.linalg.cholesky(psi / (hyper.nu + count)[:, None, None]))
-    return Parameters(jnp.where(mode.kept, jnp.log(hyper.alpha + count), _NEVER), centre, root)
+    return Parameters(jnp.where(mode.kept, jnp.log(hyper.alpha + count), NEVER), centre, root)
 
 
 def _improve(points: Points, taking_part: Bool[Array, " window"], hyper: Hyper, mode: Mode) -> Mode:
@@ -79,15 +75,15 @@ def _improve(points: Points, taking_part: Bool[Array, " window"], hyper: Hyper, 
     the information on a parameter, its posterior is wider by 1 / sqrt(1 - f). A cluster's f is taken to be the chance
     that one of its windows would be drawn elsewhere.
     """
-    parameters, total = _fitted(hyper, mode), len(hyper.alpha)
+    forms, total = hyper.pack(gaussian_forms(_fitted(hyper, mode))), len(hyper.alpha)
 
     def expect(block: Points, counted: Array) -> tuple[Array, Array, Array]:
-        products = pair_products(block)
-        shares = label_weights(products, parameters, hyper.log_sign)[0] * counted
+        products = hyper.products(block)
+        shares = label_weights(products.T, forms, block.shape[1] - 1, hyper.log_sign)[0] * counted
         return shares @ products, entr(shares).sum(), jnp.square(shares[:total] + shares[total:]).sum(1)
 
-    packed, entropy, staying = (part.sum(0, float) for part in in_blocks(expect, points, taking_part))
-    sums, signs = fold(packed, points.shape[1]), packed[:, -1].reshape(2, total).sum(1)
+    packed, entropy, staying = (part.sum(0, float) for part in in_blocks(expect, hyper, points, taking_part))
+    sums, signs = fold(hyper, packed), packed[:, -1].reshape(2, total).sum(1)
     count = sums[:, -1, -1]
     bound = log_evidence(hyper, sums).sum() + log_partition(hyper.alpha, count) + entropy
     shortfall = -packed.shape[1] / 2 * jnp.log((staying + 1) / (count + 1)).sum()

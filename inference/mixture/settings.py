@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field, model_validator
 VISITS_PER_STEP = 25_000
 # With this many scans a step, real strata of under 1,000 windows settle in half of the default warm-up.
 WARMUP_SCANS = 13
-SPHERICAL_SCANS = 3
 # From here up, the large clusters set hard. They then need moves of their own.
 LARGE_STRATUM = 1500
 # The numbers of warm-up steps left at which a large stratum's clusters are pruned.
@@ -22,10 +21,14 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     antithetic: bool = True
     """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
     split_merge: bool = True
-    """Deal pairs of clusters out again. In a large stratum, warm-up also tries leaving out each large cluster."""
+    """Deal pairs of clusters out again."""
+    prune: bool = True
+    """In a large stratum, have warm-up try leaving out each large cluster."""
     sign_axis: bool | None = None
     """The Hamiltonian move on each cluster's signs. None makes it only where there are enough windows for it to pay."""
     sign_flip: bool = True
+    leapfrogs: int = Field(default=16, ge=0, le=1000)
+    """The length of the Hamiltonian move on round clusters, which has the labels summed out. 0 leaves it out."""
     vectorised: int = Field(default=1, ge=0, le=1000)
     """Vectorised sweeps in a step. They are the only move on the labels under a prior that is not conjugate."""
     kmeans_start: bool = True

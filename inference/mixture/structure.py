@@ -10,9 +10,10 @@ from jaxtyping import Array
 from numpyro import handlers
 from numpyro.ops.provenance import eval_provenance
 
-from ...models.mixture.distributions import ConjugateMean, SignedNormal, SphericalMean
+from ...models.mixture.distributions import ConjugateMean, PaddedDirichlet, SignedNormal, SphericalMean
+from ..contract import refuse, site_densities
 from ..errors import SamplerError
-from .conjugate import Hyper, Parameters, SphericalHyper, invert, prior_scatter
+from .conjugate import Hyper, Parameters, Points, SphericalHyper, augment, invert, prior_scatter
 
 type Sites = dict[str, Array]
 type Trace = dict[str, Any]
@@ -20,21 +21,27 @@ type Model = Callable[[], None]
 """A model with its arguments bound."""
 
 LABELS = ("cluster", "shadow")
+_PAIRS = {"covariance": (ConjugateMean, dist.InverseWishart), "variance": (SphericalMean, dist.InverseGamma)}
 
 
 class Structure(NamedTuple):
     shapes: dict[str, jax.ShapeDtypeStruct]
     """Every site that the kernel draws."""
+    clusters: int
+    spherical: bool
+    """Whether each cluster has one variance."""
     dirichlet: bool
     """Whether the weights are conjugate."""
-    wishart: bool
+    gaussians: bool
     """Whether the means and covariances are."""
-    spread: str
-    """The site of the conjugate "covariance" or "variance"."""
+
+    @property
+    def spread(self) -> str:
+        return "variance" if self.spherical else "covariance"
 
     @property
     def conjugate(self) -> tuple[str, ...]:
-        return ("weights",) * self.dirichlet + ("mean", self.spread) * self.wishart
+        return ("weights",) * self.dirichlet + ("mean", self.spread) * self.gaussians
 
     @property
     def free(self) -> list[str]:
@@ -45,10 +52,14 @@ class Structure(NamedTuple):
         """Valid values of the labels and the conjugate sites, on which no hyperparameter depends."""
         values = {name: jnp.zeros_like(self.shapes[name]) for name in (*LABELS, *self.conjugate)}
         if self.dirichlet:
-            values["weights"] += 1 / len(values["weights"])
-        if self.wishart:
-            values[self.spread] += 1 if self.spread == "variance" else jnp.eye(values["mean"].shape[-1])
+            values["weights"] += 1 / self.clusters
+        if self.gaussians:
+            values[self.spread] += 1 if self.spherical else jnp.eye(values["mean"].shape[-1])
         return values
+
+    def other_densities(self, trace: Trace) -> Sites:
+        """The log densities that the kernel takes from the model as they are."""
+        return site_densities({n: site for n, site in trace.items() if n not in (*LABELS, "scores", *self.conjugate)})
 
 
 def run(model: Model, values: Sites | Callable[[dict[str, Any]], Array | None]) -> Trace:
@@ -71,9 +82,12 @@ def inspect(model: Model) -> Structure:
 
     def latents() -> Sites:
         trace = run(model, placeholder)
-        scores, cluster = (_base(trace, name) for name in ("scores", "cluster"))
-        if not isinstance(scores, SignedNormal) or any(trace[name].get("scale") is not None for name in trace):
-            raise SamplerError("The mixture kernel needs the site 'scores' to be a SignedNormal, and no site scaled.")
+        sites = {n: site["value"] for n, site in trace.items() if site["type"] == "sample" and not site["is_observed"]}
+        scores, cluster, mean = (base(trace, name) for name in ("scores", "cluster", "mean"))
+        if not isinstance(scores, SignedNormal) or "scores" in sites or set(LABELS) - sites.keys():
+            raise SamplerError(
+                "The mixture kernel needs 'scores' to be an observed SignedNormal, and draws its labels."
+            )
         if scores.means.shape[:1] != cluster.probs.shape or scores.covariances.shape[:-1] not in (
             scores.means.shape,
             (),
@@ -81,19 +95,16 @@ def inspect(model: Model) -> Structure:
             raise SamplerError(
                 "The prior must return weights (K), means (K, dim) and covariances (K, dim, dim) or (K)."
             )
-        sites = {
-            name: site["value"] for name, site in trace.items() if site["type"] == "sample" and not site["is_observed"]
-        }
-        spread = found["spread"] = "variance" if scores.covariances.ndim == 1 else "covariance"
-        mean, covariance = _base(trace, "mean"), _base(trace, spread)
-        found["dirichlet"] = isinstance(_base(trace, "weights"), dist.Dirichlet) and cluster.probs is sites.get(
-            "weights"
-        )
-        found["wishart"] = (
-            (type(mean), type(covariance)) in ((ConjugateMean, dist.InverseWishart), (SphericalMean, dist.InverseGamma))
-            and (jnp.ndim(mean.centre), jnp.ndim(mean.beta), covariance.batch_shape) == (1, 0, ())
+        spread = "variance" if scores.covariances.ndim == 1 else "covariance"
+        found.update(
+            clusters=len(scores.means),
+            spherical=spread == "variance",
+            dirichlet=type(base(trace, "weights")) in (dist.Dirichlet, PaddedDirichlet)
+            and cluster.probs is sites.get("weights"),
+            gaussians=(type(mean), type(base(trace, spread))) == _PAIRS[spread]
+            and (jnp.ndim(mean.centre), jnp.ndim(mean.beta), base(trace, spread).batch_shape) == (1, 0, ())
             and scores.means is sites.get("mean")
-            and scores.covariances is mean.covariance is sites.get(spread)
+            and scores.covariances is mean.covariance is sites.get(spread),
         )
         return sites
 
@@ -101,47 +112,48 @@ def inspect(model: Model) -> Structure:
 
     def outside(**sites: Array) -> Any:
         trace = run(model, sites)
-        others = [name for name in trace if name not in (*LABELS, "scores", *structure.conjugate)]
-        hyper = read_hyper(trace, structure)
-        return hyper, log_prior(trace, others), None if structure.wishart else read_parameters(trace)[1:]
+        rest = None if structure.gaussians else read_parameters(trace)[1:]
+        return structure.other_densities(trace), read_hyper(trace, structure), rest
 
+    needs = eval_provenance(outside, **structure.shapes)
+    refuse(name for name, sites in needs[0].items() if sites & set(LABELS))
     # A site is conjugate only if nothing else in the prior depends on it.
-    needed = frozenset().union(*jax.tree.leaves(eval_provenance(outside, **structure.shapes)))
+    needed = frozenset().union(*jax.tree.leaves(needs))
     return structure._replace(
         dirichlet=structure.dirichlet and "weights" not in needed,
-        wishart=structure.wishart and not needed & {"mean", structure.spread},
+        gaussians=structure.gaussians and not needed & {"mean", structure.spread},
     )
 
 
 def read_hyper(trace: Trace, structure: Structure) -> Hyper:
     """The conjugate blocks' hyperparameters. Those of a block that is not conjugate are never used."""
-    total, dim = _base(trace, "scores").means.shape
-    alpha, scatter, nu = jnp.ones(total), jnp.eye(dim + 1), jnp.asarray(dim, float)
-    if structure.dirichlet:
-        alpha = _base(trace, "weights").concentration
-    if structure.wishart:
-        mean, covariance = _base(trace, "mean"), _base(trace, structure.spread)
-        if structure.spread == "variance":
-            psi, nu = 2 * covariance.rate / dim * jnp.eye(dim), 2 * covariance.concentration / dim
-        else:
-            psi, nu = covariance.scale_matrix, covariance.concentration
+    dim, mean, spread = base(trace, "scores").means.shape[1], base(trace, "mean"), base(trace, structure.spread)
+    alpha = base(trace, "weights").concentration if structure.dirichlet else jnp.ones(structure.clusters)
+    scatter, nu = jnp.eye(dim + 1), dim
+    if structure.gaussians:
+        psi = 2 * spread.rate / dim * jnp.eye(dim) if structure.spherical else spread.scale_matrix
         scatter = prior_scatter(mean.centre, mean.beta, psi)
-    shadow = jnp.reshape(_base(trace, "shadow").probs, ())
-    kind = SphericalHyper if structure.spread == "variance" else Hyper
-    return kind(*(jnp.asarray(v, float) for v in (alpha, scatter, nu, jnp.log(jnp.stack([1 - shadow, shadow])))))
+        nu = spread.concentration * (2 / dim if structure.spherical else 1)
+    shadow = jnp.mean(base(trace, "shadow").probs)
+    values = alpha, scatter, nu, jnp.log(jnp.stack([1 - shadow, shadow]))
+    return (SphericalHyper if structure.spherical else Hyper)(*(jnp.asarray(value, float) for value in values))
+
+
+def read_points(trace: Trace, structure: Structure) -> Points:
+    """The moves on round clusters pass over a row of zeros, and so honour a mask on the windows."""
+    site = trace["scores"]
+    present = getattr(site["fn"], "_mask", True) if structure.spherical else True
+    return jnp.where(jnp.asarray(present)[..., None], augment(jnp.asarray(site["value"], float)), 0)
 
 
 def read_parameters(trace: Trace) -> Parameters:
-    scores = _base(trace, "scores")
-    return Parameters(jnp.log(_base(trace, "cluster").probs), scores.means, invert(scores.factors))
+    scores = base(trace, "scores")
+    return Parameters(jnp.log(base(trace, "cluster").probs), scores.means, invert(scores.factors))
 
 
-def log_prior(trace: Trace, names: list[str]) -> dict[str, Array]:
-    sites = {name: trace[name] for name in names if trace[name]["type"] == "sample"}
-    return {name: jnp.sum(site["fn"].log_prob(site["value"])) for name, site in sites.items()}
-
-
-def _base(trace: Trace, name: str) -> Any:
-    """A site's distribution, without the expansion that a plate adds."""
+def base(trace: Trace, name: str) -> Any:
+    """A site's distribution, without the expansion that a plate adds, or a mask."""
     distribution = trace.get(name, {}).get("fn")
-    return distribution.base_dist if isinstance(distribution, dist.ExpandedDistribution) else distribution
+    while isinstance(distribution, dist.ExpandedDistribution | dist.MaskedDistribution):
+        distribution = distribution.base_dist
+    return distribution

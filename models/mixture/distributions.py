@@ -2,10 +2,26 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpyro.distributions as dist
+from jax.scipy.special import gammaln, xlogy
 from jaxtyping import Array, ArrayLike, Float, Int
 from numpyro.distributions import constraints
+
+
+class PaddedDirichlet(dist.Dirichlet):
+    """A Dirichlet on the entries whose concentration is positive. The others are zero."""
+
+    arg_constraints = {"concentration": constraints.independent(constraints.nonnegative, 1)}  # noqa: RUF012
+
+    def sample(self, key: Array | None, sample_shape: tuple[int, ...] = ()) -> ArrayLike:
+        assert key is not None
+        return jax.nn.softmax(jax.random.loggamma(key, self.concentration, self.shape(sample_shape)))
+
+    def log_prob(self, value: ArrayLike, intermediates: object = None) -> ArrayLike:
+        alpha = jnp.where(self.concentration > 0, self.concentration, 1)
+        return jnp.sum(xlogy(alpha - 1, value) - gammaln(alpha), -1) + gammaln(self.concentration.sum(-1))
 
 
 class ConjugateMean(dist.MultivariateNormal):
@@ -24,6 +40,7 @@ class SphericalMean(dist.Independent):
     """Normal(centre, variance / beta * I): with an inverse-gamma variance, the normal-inverse-gamma prior."""
 
     pytree_data_fields = ("centre", "covariance", "beta")
+    expand = dist.Distribution.expand  # that of Independent would lose the class inside a plate
 
     def __init__(self, centre: Float[Array, " dim"], variance: Float[Array, " cluster"], beta: ArrayLike) -> None:
         self.centre, self.covariance, self.beta = centre, variance, beta
@@ -56,6 +73,10 @@ class SignedNormal(dist.Distribution):
 
     def _per_window(self) -> dist.Distribution:
         sign = 1 - 2 * jnp.asarray(self.shadow, int)[..., None]
+        if self.covariances.ndim == 1:
+            return dist.Normal(
+                sign * self.means[self.cluster], jnp.sqrt(self.covariances)[self.cluster, None]
+            ).to_event(1)
         return dist.MultivariateNormal(sign * self.means[self.cluster], scale_tril=self.factors[self.cluster])
 
     def sample(self, key: Array | None, sample_shape: tuple[int, ...] = ()) -> ArrayLike:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpyro
 import numpyro.distributions as dist
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 from pydantic import BaseModel
 
 from .distributions import SignedNormal
@@ -19,7 +19,7 @@ class Components(NamedTuple):
 
 
 type Prior = Callable[[int], Components]
-"""A NumPyro function from the number of dimensions to the components. Each dimension has a mean square of 1."""
+"""A NumPyro function from the number of dimensions to the components. `fit_mixture` gives their units."""
 
 
 class Mixture(BaseModel, frozen=True, extra="forbid"):
@@ -30,8 +30,9 @@ class Mixture(BaseModel, frozen=True, extra="forbid"):
 def shadow_mixture(
     prior: Prior,
     scores: Float[Array, "window dim"] | None = None,
-    shadow_probability: float = 0.5,
+    shadow_probability: float | dist.Distribution = 0.5,
     shape: tuple[int, int] | None = None,
+    present: Bool[Array, " window"] | None = None,
 ) -> None:
     """A Gaussian mixture (eqs. 3 and 4) in which a movement and its reverse are one cluster.
 
@@ -40,14 +41,17 @@ def shadow_mixture(
         shadow ~ Bernoulli(1/2)
         scores ~ Normal(+mean or, in the shadow, -mean; covariance)
 
-    `shadow_probability=0` is the plain mixture. To simulate, give a `shape` (windows, dimensions) and no scores.
+    `shadow_probability=0` is the plain mixture, and a distribution makes it a site. To simulate, give a `shape`
+    (windows, dimensions) and no scores. Rows that are not `present` are padding.
     """
     if scores is not None:
         shape = scores.shape[0], scores.shape[1]
     if shape is None:
         raise ValueError("shadow_mixture needs scores, or a shape to simulate.")
     weights, means, covariances = prior(shape[1])
-    with numpyro.plate("window", shape[0]):
+    if isinstance(shadow_probability, dist.Distribution):
+        shadow_probability = numpyro.sample("shadow_probability", shadow_probability)  # pyright: ignore[reportAssignmentType]
+    with numpyro.plate("window", shape[0]), numpyro.handlers.mask(mask=True if present is None else present):
         cluster = numpyro.sample("cluster", dist.CategoricalProbs(weights))
         shadow = numpyro.sample("shadow", dist.BernoulliProbs(shadow_probability))
         numpyro.sample("scores", SignedNormal(means, covariances, cluster, shadow), obs=scores)

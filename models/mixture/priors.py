@@ -14,7 +14,7 @@ from jaxtyping import Array
 from numpyro.distributions import constraints
 from pydantic import AfterValidator, BaseModel, Field
 
-from .distributions import ConjugateMean, SphericalMean
+from .distributions import ConjugateMean, PaddedDirichlet, SphericalMean
 from .model import Components
 
 PAPER_CLUSTERS = 20
@@ -79,13 +79,30 @@ class OneVariance(MixturePrior, frozen=True):
     nu: Positive = 4.0
     """How many windows that is worth."""
 
+    @property
+    def present(self) -> Any:
+        return True
+
     def __call__(self, dim: int) -> Components:
         beta, spread, nu = map(self.hyperparameter, ("beta", "spread", "nu"))
         weights = self.weights()
-        with numpyro.plate("component", self.size):
+        with numpyro.plate("component", self.size), numpyro.handlers.mask(mask=self.present):
             variance = jnp.asarray(numpyro.sample("variance", dist.InverseGamma(dim * nu / 2, spread * nu / 2)))
             mean = numpyro.sample("mean", SphericalMean(jnp.full(dim, self.centre), variance, beta))
         return Components(weights, jnp.asarray(mean), variance)
+
+
+class PaddedOneVariance(OneVariance, frozen=True):
+    """`OneVariance` with `used` clusters, and spare ones of no weight. `used` is a leaf: a new K compiles nothing."""
+
+    used: float
+
+    @property
+    def present(self) -> Any:
+        return jnp.arange(self.size) < self.used
+
+    def weights(self) -> Array:
+        return jnp.asarray(numpyro.sample("weights", PaddedDirichlet(self.present * self.hyperparameter("alpha"))))
 
 
 class NormalInverseWishart(MixturePrior, frozen=True):

@@ -1,6 +1,7 @@
 """Each move against the exact posterior of six windows and three clusters, found by listing all 46,656 labellings.
 
-The prior is lopsided in every way: a non-zero mean, a full scale matrix, unequal alphas and an unfair sign.
+The prior is lopsided in every way: a non-zero mean, a full scale matrix, unequal alphas and an unfair sign. Round
+clusters are padded with two windows and a cluster, and must still keep the posterior of the problem without them.
 """
 
 import functools
@@ -13,7 +14,9 @@ import pytest
 from scipy import special, stats
 
 from shigusa.inference.mixture.collapsed_scan import collapsed_scan
-from shigusa.inference.mixture.conjugate import Hyper, augment, draw_parameters, moments, prior_scatter
+from shigusa.inference.mixture.conjugate import Hyper, SphericalHyper, augment, draw_parameters, moments, prior_scatter
+from shigusa.inference.mixture.hamiltonian import hamiltonian
+from shigusa.inference.mixture.one_variance_scan import one_variance_scan
 from shigusa.inference.mixture.sign_axis import sign_axis
 from shigusa.inference.mixture.sign_flip import sign_flip
 from shigusa.inference.mixture.split_merge import split_merge
@@ -27,55 +30,64 @@ PLACES = (2 * K) ** np.arange(N)[::-1]
 
 
 @functools.cache
-def evidence(signs):
-    """The density of the points with these signs (0: absent), as a product of the paper's eq. 7."""
+def evidence(signs, spherical=False):
+    """The density of the points with these signs (0: absent), as a product of the paper's eq. 7 or its round form."""
     centre, beta, nu, psi, total = CENTRE, BETA, NU, PSI, 0.0
     for x in (sign * point for sign, point in zip(signs, POINTS, strict=True) if sign):
-        total += stats.multivariate_t.logpdf(x, centre, psi * (beta + 1) / (beta * (nu - 1)), nu - 1)
+        spread, dof = (np.trace(psi) * np.eye(2), 2 * nu) if spherical else (psi, nu - 1)
+        total += stats.multivariate_t.logpdf(x, centre, spread * (beta + 1) / (beta * dof), dof)
         psi = psi + beta / (beta + 1) * np.outer(x - centre, x - centre)
         centre, beta, nu = (beta * centre + x) / (beta + 1), beta + 1, nu + 1
     return total
 
 
 @functools.cache
-def exact():
+def exact(spherical=False):
     states = np.array(list(itertools.product(range(2 * K), repeat=N)), np.int32)
     log_joint = np.log(SIGN)[states // K].sum(1) + special.gammaln(ALPHA.sum()) - special.gammaln(ALPHA.sum() + N)
     for k in range(K):
         signs = (states == k).astype(int) - (states == K + k)
         log_joint += special.gammaln(ALPHA[k] + np.abs(signs).sum(1)) - special.gammaln(ALPHA[k])
-        log_joint += [evidence(tuple(row)) for row in signs.tolist()]
+        log_joint += [evidence(tuple(row), spherical) for row in signs.tolist()]
     return states, log_joint
 
 
-def hyper(centre=CENTRE):
-    return Hyper(jnp.array(ALPHA), prior_scatter(jnp.array(centre), BETA, PSI), jnp.array(NU), jnp.log(SIGN))
+def hyper(centre=CENTRE, spherical=False):
+    kind, alpha = (SphericalHyper, np.append(ALPHA, 0)) if spherical else (Hyper, ALPHA)
+    return kind(jnp.array(alpha), prior_scatter(jnp.array(centre), BETA, PSI), jnp.array(NU), jnp.log(SIGN))
 
 
-def vectorised(key, points, hyper, labels):
-    first, second = jax.random.split(key)
-    parameters = draw_parameters(first, hyper, moments(points, labels, K))
-    return vectorised_sweep(second, points, parameters, hyper.log_sign)[0]
-
-
-def scan(key, points, hyper, labels, **options):
-    return collapsed_scan(key, points, hyper, labels, moments(points, labels, K), **options)[0]
+def vectorised(key, points, hyper, labels, sums, trajectories=0):
+    keys = jax.random.split(key, 2 + trajectories)
+    parameters = draw_parameters(keys[0], hyper, sums)
+    if trajectories:
+        # So many that the parameters forget their exact draw, with steps that are often rejected.
+        scale = jnp.where(hyper.alpha > 0, 0.4, 0)[:, None] * jnp.ones(4)
+        parameters = jax.lax.scan(
+            lambda p, key: (hamiltonian(key, points, hyper, p, scale, 3), None), parameters, keys[2:]
+        )[0]
+    return vectorised_sweep(keys[1], points, hyper, parameters)[0]
 
 
 MOVES = {
-    "scan": scan,
-    "focused": functools.partial(scan, sweeps=4, focused=3),
-    "antithetic": functools.partial(scan, antithetic=True),
-    "split_merge": split_merge,
-    "sign_axis": lambda key, points, hyper, labels: sign_axis(key, points, hyper, labels, moments(points, labels, K)),
-    "sign_flip": lambda key, points, hyper, labels: sign_flip(key, hyper, labels, moments(points, labels, K))[0],
+    "scan": lambda *chain: collapsed_scan(*chain)[0],
+    "focused": lambda *chain: collapsed_scan(*chain, sweeps=4, focused=3)[0],
+    "antithetic": lambda *chain: collapsed_scan(*chain, antithetic=True)[0],
+    "split_merge": lambda *chain: split_merge(*chain[:-1]),
+    "sign_axis": sign_axis,
+    "sign_flip": lambda *chain: sign_flip(*chain)[0],
     "vectorised": vectorised,
+    "round scan": functools.partial(one_variance_scan, sweeps=1, antithetic=False),
+    "round antithetic": functools.partial(one_variance_scan, sweeps=None, antithetic=True),
+    "round sign_flip": lambda *chain: sign_flip(*chain)[0],
+    "round vectorised": vectorised,
+    "round hamiltonian": functools.partial(vectorised, trajectories=3),
 }
 
 
-def p_value(labels):
+def p_value(labels, spherical):
     """A chi-squared test on whole labellings, with the rare ones pooled by probability."""
-    probability = special.softmax(exact()[1])
+    probability = special.softmax(exact(spherical)[1])
     order = np.argsort(probability)
     bins = np.empty(len(order), int)
     bins[order] = np.unique((np.cumsum(probability[order]) * 300).astype(int), return_inverse=True)[1]
@@ -86,26 +98,38 @@ def p_value(labels):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MOVES)
 def test_move_keeps_the_exact_posterior(name):
-    states, log_joint = exact()
+    states, log_joint = exact(spherical := name.startswith("round"))
     before = states[np.random.default_rng(0).choice(len(states), SAMPLES, p=special.softmax(log_joint))]
-    keys, points = jax.random.split(jax.random.key(1, impl="philox4x32"), SAMPLES), augment(jnp.array(POINTS))
+    keys, total = jax.random.split(jax.random.key(1, impl="philox4x32"), SAMPLES), K + spherical
+    points = np.pad(np.column_stack([POINTS, np.ones(N)]), ((0, 2 * spherical), (0, 0)))
+    padded = np.pad(before % K + total * (before // K), ((0, 0), (0, 2 * spherical)))
     batch = 1000 if jax.default_backend() != "cpu" else None
 
     @jax.jit
-    def move(hyper):
-        return jax.lax.map(lambda pair: MOVES[name](pair[0], points, hyper, pair[1]), (keys, before), batch_size=batch)
+    def compiled(hyper, points):
+        def one(pair):
+            return MOVES[name](pair[0], points, hyper, pair[1], moments(hyper, points, pair[1]))
 
-    after = np.asarray(move(hyper()))
-    assert p_value(after) > 1e-3
+        return jax.lax.map(one, (keys, padded), batch_size=batch)
+
+    def move(centre):
+        shadow, cluster = np.divmod(np.asarray(compiled(hyper(centre, spherical), points))[:, :N], total)
+        assert cluster.max() < K
+        return cluster + K * shadow
+
+    after = move(CENTRE)
+    assert p_value(after, spherical) > 1e-3
     assert (after != before).any(1).mean() > 0.2
     # The test has the power to see a kernel that drops the prior mean.
-    assert p_value(np.asarray(move(hyper(0 * CENTRE)))) < 1e-9
+    assert p_value(move(0 * CENTRE), spherical) < 1e-9
 
 
 def test_scan_gives_each_window_its_density_given_the_others():
     (_, log_joint), points = exact(), augment(jnp.array(POINTS))
     before = np.array([0, 0, 3, 1, 4, 2], np.int32)
-    after, densities = jax.jit(collapsed_scan)(jax.random.key(0), points, hyper(), before, moments(points, before, K))
+    after, densities = jax.jit(collapsed_scan)(
+        jax.random.key(0), points, hyper(), before, moments(hyper(), points, before)
+    )
     for window in range(N):
         others = np.concatenate([after[:window], [0], before[window + 1 :]])
         joint = special.logsumexp(log_joint[others @ PLACES + PLACES[window] * np.arange(2 * K)])

@@ -13,7 +13,7 @@ from numpyro import handlers
 from shigusa.inference.mixture.kernel import MixtureGibbs, State
 from shigusa.inference.mixture.settings import Sampler
 from shigusa.models.mixture.model import shadow_mixture
-from shigusa.models.mixture.priors import LkjHalfNormal, NormalInverseWishart
+from shigusa.models.mixture.priors import LkjHalfNormal, NormalInverseWishart, OneVariance
 
 K, N, D, CHAINS, STEPS = 3, 7, 2, 1500, 6
 CONJUGATE = NormalInverseWishart(clusters=K, alpha=0.6, centre=0.7, beta=0.8, extra_dof=2.5)
@@ -24,15 +24,26 @@ CASES = {
         Sampler(**ALONE | {"split_merge": True, "sign_axis": True, "sign_flip": True}),
         CONJUGATE,
     ),
-    "vectorised": (Sampler(**ALONE | {"vectorised": 2}), CONJUGATE),
-    "default_with_hyperprior": (Sampler(scans=3), CONJUGATE.model_copy(update={"alpha": dist.Gamma(4.0, 5.0)})),
+    "default_with_hyperprior": (
+        Sampler(scans=3, vectorised=2),
+        CONJUGATE.model_copy(update={"alpha": dist.Gamma(4.0, 5.0)}),
+    ),
+    "round": (
+        Sampler(leapfrogs=3),
+        OneVariance(clusters=K, alpha=0.6, centre=0.7, beta=0.8, spread=dist.Uniform(0.5, 2)),
+    ),
     "nuts": (Sampler(), LkjHalfNormal(clusters=K, alpha=0.6)),
 }
 
 
+def signs(prior):
+    """The round case also learns how often a movement is reversed."""
+    return dist.Beta(3.0, 2.0) if isinstance(prior, OneVariance) else 0.5
+
+
 def forward(key, prior, given):
     trace = handlers.trace(handlers.substitute(handlers.seed(shadow_mixture, key), given)).get_trace(
-        prior, shape=(N, D)
+        prior, None, signs(prior), (N, D)
     )
     sites = {name: site["value"] for name, site in trace.items() if site["type"] == "sample"}
     sites |= {name: sites[name].astype(jnp.int32) for name in ("cluster", "shadow")}
@@ -42,9 +53,11 @@ def forward(key, prior, given):
 def statistics(key, prior, z):
     sites, likelihood = forward(key, prior, z)
     counts, own = jnp.bincount(z["cluster"], length=K), z["cluster"][0]
-    covariance, sign = likelihood.covariances[own], 1 - 2 * z["shadow"]
+    covariance, sign = likelihood.factors[own] @ likelihood.factors[own].T, 1 - 2 * z["shadow"]
     values = [(counts > 0).sum(), counts.max(), z["weights"][own], sign.mean(), sign[0] * sign[1], z.get("alpha", own)]
     values += [jnp.log(covariance[0, 0]), covariance[0, 1] / jnp.sqrt(covariance[0, 0] * covariance[1, 1])]
+    if "spread" in z:
+        values[-1:] = z["spread"] * jnp.log(covariance[0, 0]), (z["shadow_probability"] - 0.6) * sign.mean()
     return jnp.array([*values, *jnp.arcsinh(likelihood.means[own]), jnp.log(jnp.square(sites["scores"]).sum())])
 
 
@@ -59,9 +72,13 @@ def test_kernel_leaves_the_joint_distribution_unchanged(name):
 
         def alternate(state, key):
             scores = forward(key, prior, state.z)[0]["scores"]
-            return MixtureGibbs(sampler).sample(state, (believed, scores), {}), statistics(key, prior, state.z)
+            return MixtureGibbs(sampler).sample(state, (believed, scores, signs(prior)), {}), statistics(
+                key, prior, state.z
+            )
 
-        state = State(start, jnp.zeros(()), jnp.zeros(N), jnp.array(0.3), jnp.int32(0), keys[0])
+        state = State(
+            start, jnp.zeros(()), jnp.zeros(N), jnp.array(0.3), jnp.full((K, D + 2), 0.4), jnp.int32(0), keys[0]
+        )
         history = jax.lax.scan(alternate, state, keys[1:])[1]
         return history[-1] - history[0]
 

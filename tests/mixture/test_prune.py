@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from shigusa.inference.mixture.conjugate import Hyper, augment
-from shigusa.inference.mixture.indexing import CACHED_WINDOWS
+from shigusa.inference.mixture.conjugate import Hyper, augment, moments
 from shigusa.inference.mixture.kernel import MixtureGibbs
 from shigusa.inference.mixture.prune import prune
 from shigusa.inference.mixture.settings import PRUNE_AT, Sampler
 from shigusa.models.mixture.priors import NormalInverseWishart
 
-K, D, N = 6, 8, CACHED_WINDOWS + 101
+K, D, N = 6, 8, Hyper.BLOCK + 101
 
 
 def planted(shadow_probability):
@@ -32,7 +31,9 @@ def test_only_a_surplus_cluster_is_dissolved(shadow_probability):
     hyper = Hyper(
         jnp.full(K, 0.1), jnp.eye(D + 1), D + 2.0, jnp.log(jnp.array([1 - shadow_probability, shadow_probability]))
     )
-    pruned = jax.jit(lambda labels: prune(jax.random.key(0), augment(scores), hyper, labels))
+    pruned = jax.jit(
+        lambda labels: prune(jax.random.key(0), augment(scores), hyper, labels, moments(hyper, augment(scores), labels))
+    )
     np.testing.assert_array_equal(pruned(labels), labels)
     np.testing.assert_array_equal(pruned(with_surplus(scores, labels)), labels)
     np.testing.assert_array_equal(pruned(labels // K * K), labels // K * K)

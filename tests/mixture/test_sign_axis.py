@@ -12,7 +12,7 @@ from shigusa.inference.mixture.sign_axis import TILE, sign_axis
 
 
 def move(key, points, hyper, labels):
-    return sign_axis(key, points, hyper, labels, moments(points, labels, len(hyper.alpha)))
+    return sign_axis(key, points, hyper, labels, moments(hyper, points, labels))
 
 
 def test_move_passes_between_two_axes_in_the_right_proportion():
@@ -24,7 +24,7 @@ def test_move_passes_between_two_axes_in_the_right_proportion():
     )
     counts = np.array(list(itertools.product(range(each + 1), repeat=2)))
     states = np.int32(np.arange(each) < counts[..., None]).reshape(len(counts), -1)
-    evidence = jax.vmap(lambda labels: log_evidence(hyper, moments(points, labels, 1))[0])(states)
+    evidence = jax.vmap(lambda labels: log_evidence(hyper, moments(hyper, points, labels))[0])(states)
     exact = special.softmax(evidence + hyper.log_sign[states].sum(1) + np.log(special.comb(each, counts)).sum(1))
 
     before = np.random.default_rng(0).choice(len(states), 10_000, p=exact)

@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from shigusa.inference.mixture.conjugate import Hyper
+from shigusa.inference.mixture.conjugate import Hyper, augment
 from shigusa.inference.mixture.start import kmeans_labels, uniform_labels
 
 
@@ -15,7 +15,7 @@ def hyper(shadow_probability):
 def planted():
     rng = np.random.default_rng(0)
     kind, sign = rng.integers(3, size=600), rng.choice([-1, 1], 600)
-    return kind, sign, jnp.asarray(sign[:, None] * (6 * np.eye(12)[kind] + rng.normal(size=(600, 12))))
+    return kind, sign, augment(sign[:, None] * (6 * np.eye(12)[kind] + rng.normal(size=(600, 12))))
 
 
 def test_kmeans_gives_a_movement_and_its_reverse_one_cluster_and_two_signs(planted):

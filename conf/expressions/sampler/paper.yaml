@@ -4,6 +4,7 @@ scans: 1
 focused: 0
 antithetic: false
 split_merge: false
+prune: false
 sign_axis: false
 sign_flip: false
 vectorised: 0

@@ -2,5 +2,6 @@
 defaults: [default, _self_]
 scans: 0
 split_merge: false
+prune: false
 sign_axis: false
 vectorised: 20

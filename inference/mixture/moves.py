@@ -1,0 +1,142 @@
+"""The moves of a step, as the manual's table lists them. Each is a function from a key and a `Chain` to a `Chain`.
+
+Those before `parameters` integrate the conjugate sites out, so nothing conditions on these until they are drawn again.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from .collapsed_scan import collapsed_scan
+from .conjugate import Hyper, Labels, Parameters, Points, Scatters, draw_log_weights, draw_parameters, moments
+from .free_sites import draw_free_sites
+from .hamiltonian import hamiltonian, scales
+from .one_variance_scan import one_variance_scan
+from .prune import prune
+from .settings import LARGE_STRATUM, PRUNE_AT, Sampler
+from .sign_axis import sign_axis
+from .sign_flip import sign_flip
+from .split_merge import split_merge
+from .structure import Model, Sites, Structure, read_hyper, read_parameters, run
+from .vectorised_sweep import vectorised_sweep
+
+
+class Chain(NamedTuple):
+    points: Points
+    free: Sites
+    hyper: Hyper
+    parameters: Parameters
+    labels: Labels
+    sums: Scatters
+    """The labels' `moments`."""
+    densities: Float[Array, " window"] | None
+    step_size: Float[Array, ""]
+    scales: Array
+    warmup_left: Int[Array, ""]
+
+    def labelled(self, labels: Labels) -> Chain:
+        return self._replace(labels=labels, sums=moments(self.hyper, self.points, labels))
+
+    @property
+    def collapsed(self) -> tuple[Points, Hyper, Labels, Scatters]:
+        return self.points, self.hyper, self.labels, self.sums
+
+
+type Move = Callable[[Array, Chain], Chain]
+
+
+def list_moves(model: Model, structure: Structure, sampler: Sampler, windows: int) -> list[Move]:
+    collapses = structure.dirichlet and structure.gaussians
+    full, spherical = collapses and not structure.spherical, collapses and structure.spherical
+    table = [
+        (_free_sites, structure.free, model, structure),
+        (_prune, full and sampler.prune and windows >= LARGE_STRATUM),
+        (_split_merge, full and sampler.split_merge),
+        (_scan, collapses and sampler.scans != 0, sampler, spherical),
+        (_sign_axis, full and sampler.moves_sign_axis(windows)),
+        (_sign_flip, collapses and sampler.sign_flip),
+        (_parameters, True, structure),
+        (_more_sweeps, sampler.vectorised > 1, structure, sampler.vectorised - 1),
+        (_hamiltonian, spherical and sampler.leapfrogs and sampler.vectorised, sampler.leapfrogs),
+        (_sweep, True, sampler.vectorised > 0),
+    ]
+    return [
+        jax.named_call(functools.partial(move, *settings), name=move.__name__)
+        for move, wanted, *settings in table
+        if wanted
+    ]
+
+
+def _free_sites(model: Model, structure: Structure, key: Array, chain: Chain) -> Chain:
+    sites = run(model, structure.placeholders() | chain.free)
+    sites, excess = draw_free_sites(key, model, structure, sites, *chain.collapsed[::2], chain.sums, chain.step_size)
+    return chain._replace(
+        free={name: sites[name]["value"] for name in chain.free},
+        hyper=read_hyper(sites, structure),
+        parameters=read_parameters(sites),
+        step_size=chain.step_size * jnp.exp(jnp.where(chain.warmup_left > 0, 0.2 * excess, 0)),
+    )
+
+
+def _prune(key: Array, chain: Chain) -> Chain:
+    due = jnp.isin(chain.warmup_left, jnp.array(PRUNE_AT))
+    return chain.labelled(jax.lax.cond(due, prune, lambda *_: chain.labels, key, *chain.collapsed))
+
+
+def _split_merge(key: Array, chain: Chain) -> Chain:
+    return chain.labelled(split_merge(key, *chain.collapsed[:3]))
+
+
+def _scan(sampler: Sampler, spherical: bool, key: Array, chain: Chain) -> Chain:
+    if spherical:
+        return chain.labelled(one_variance_scan(key, *chain.collapsed, sampler.scans, sampler.antithetic))
+    windows = len(chain.labels)
+    sweeps = jnp.where(chain.warmup_left > 0, sampler.scans_for(windows, warmup=True), sampler.scans_for(windows))
+    labels, densities = collapsed_scan(key, *chain.collapsed, sweeps, sampler.focused, sampler.antithetic)
+    return chain.labelled(labels)._replace(densities=densities)
+
+
+def _sign_axis(key: Array, chain: Chain) -> Chain:
+    return chain.labelled(sign_axis(key, *chain.collapsed))
+
+
+def _sign_flip(key: Array, chain: Chain) -> Chain:
+    labels, sums = sign_flip(key, *chain.collapsed)
+    return chain._replace(labels=labels, sums=sums)
+
+
+def _parameters(structure: Structure, key: Array, chain: Chain) -> Chain:
+    drawn = draw_parameters(key, chain.hyper, chain.sums) if structure.gaussians else chain.parameters
+    if not structure.dirichlet:
+        drawn = drawn._replace(log_weights=chain.parameters.log_weights)
+    elif not structure.gaussians:
+        drawn = drawn._replace(log_weights=draw_log_weights(key, chain.hyper.alpha, chain.sums))
+    return chain._replace(parameters=drawn)
+
+
+def _more_sweeps(structure: Structure, count: int, key: Array, chain: Chain) -> Chain:
+    def again(chain: Chain, keys: Array) -> tuple[Chain, None]:
+        swept = _sweep(True, keys[0], chain)._replace(densities=chain.densities)
+        return _parameters(structure, keys[1], swept), None
+
+    return jax.lax.scan(again, chain, jax.random.split(key, (count, 2)))[0]
+
+
+def _hamiltonian(leapfrogs: int, key: Array, chain: Chain) -> Chain:
+    warming = chain.warmup_left > 0
+    scale = jnp.where(warming, scales(chain.hyper, chain.sums), chain.scales)
+    length = jnp.where(warming, -(-leapfrogs // 4), leapfrogs)
+    return chain._replace(
+        parameters=hamiltonian(key, chain.points, chain.hyper, chain.parameters, scale, length), scales=scale
+    )
+
+
+def _sweep(relabel: bool, key: Array, chain: Chain) -> Chain:
+    """Also gives the windows' densities, unless a scan has given steadier ones."""
+    labels, densities = vectorised_sweep(key, chain.points, chain.hyper, chain.parameters)
+    chain = chain.labelled(labels) if relabel else chain
+    return chain._replace(densities=densities) if chain.densities is None else chain
