@@ -1,6 +1,7 @@
 from .conversation.fit import fit_conversation as fit_conversation
 from .conversation.kernel import ConversationGibbs as ConversationGibbs
 from .errors import SamplerError as SamplerError
+from .mixture.classify import classify as classify
 from .mixture.fit import fit_mixture as fit_mixture
 from .mixture.kernel import MixtureGibbs as MixtureGibbs
 from .replication.settings import Replication as Replication
