@@ -1,12 +1,13 @@
-"""Speaker accuracy on four-person meetings assembled from GRID clips.
+"""Speech found in real meeting sound, and speaker accuracy on four-person meetings assembled from GRID clips.
 
-Usage: accuracy_speech.py DATA_FOLDER
+Usage: accuracy_speech.py DATA_FOLDER [rooms] [studio]
 
-Each turn plays one speaker's sentence. The others listen: their picture runs to and fro over the quiet end of their own
+In an assembled meeting, each turn plays one speaker's sentence. The others listen: their picture runs to and fro over the quiet end of their own
 clip. The truth is the span of the clean clip's loud frames, which owes nothing to the voice detector. A speech frame is
 right if exactly the people who speak in it are found.
 """
 
+import itertools
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -20,13 +21,88 @@ from scipy.signal import fftconvolve
 
 from shigusa.experiments.speech import detect_speech
 from shigusa.features.speech.decode import sound_frames
-from shigusa.features.speech.settings import FRAME_S, FRAME_SAMPLES, SAMPLE_RATE
+from shigusa.features.speech.runs import runs, tidied, voiced
+from shigusa.features.speech.settings import FRAME_S, FRAME_SAMPLES, SAMPLE_RATE, SpeechDetection
+from shigusa.features.speech.voice import listen
 from shigusa.features.video.decode import frames
 from shigusa.features.video.encode import write_video
 
 PEOPLE = ["A", "B", "C", "D"]
 TURNS = (0, 1, 2, 3, 1, 0, 3, 2)
 RATE, CLIP_S, QUIET_FRAMES = 25, 3.0, 8
+
+
+class Excerpt(NamedTuple):
+    voice: np.ndarray
+    level_db: np.ndarray
+    truth: np.ndarray  # (frame, person)
+
+    def found(self, settings: SpeechDetection) -> np.ndarray:
+        return tidied(voiced(self.voice, settings.threshold), settings)
+
+
+def labels(rttm: Path, frames: int | None = None) -> np.ndarray:
+    """Who speaks in each frame, by the corpus's annotators."""
+    table = pd.read_csv(rttm, sep=" ", header=None, usecols=[3, 4, 7], names=["start", "length", "person"])
+    spans = np.rint(np.column_stack([table["start"], table["start"] + table["length"]]) / FRAME_S).astype(int)
+    truth = np.zeros((frames or spans.max(), table["person"].nunique()), bool)
+    for (start, end), person in zip(spans, table["person"].factorize()[0], strict=True):
+        truth[start:end, person] = True
+    return truth
+
+
+def excerpts(data: Path) -> list[Excerpt]:
+    heard = {path: listen(path).isel(channel=0) for path in sorted((data / "room_sound").glob("*.flac"))}
+    return [
+        Excerpt(one["voice"].values, one["level_db"].values, labels(path.with_suffix(".rttm"), one.sizes["time"]))
+        for path, one in heard.items()
+    ]
+
+
+def errors(heard: Sequence[Excerpt], settings: SpeechDetection) -> np.ndarray:
+    """Each excerpt's frames of missed speech and of false speech, then of speech and of silence: (excerpt, 2, 2)."""
+    pairs = [(one.found(settings), one.truth.any(axis=1)) for one in heard]
+    return np.array([np.sum([[true & ~found, found & ~true], [true, ~true]], axis=-1) for found, true in pairs])
+
+
+def rates(counts: np.ndarray) -> np.ndarray:
+    """The shares of speech that is missed and of silence that is taken for speech, over all the excerpts."""
+    return counts.sum(axis=-3)[..., 0, :] / counts.sum(axis=-3)[..., 1, :]
+
+
+def short_gaps_per_minute(masks: Sequence[np.ndarray]) -> float:
+    """Silences of under a second, for each minute in which anyone speaks."""
+    gaps = np.concatenate([np.diff(runs(mask).ravel())[1::2] for mask in masks]) * FRAME_S
+    return float((gaps < 1).sum() / (sum(mask.sum() for mask in masks) * FRAME_S / 60))
+
+
+def rooms(data: Path) -> None:
+    heard, default = excerpts(data), SpeechDetection()
+    print("defaults: missed, false", rates(errors(heard, default)).round(3))
+    grid = itertools.product((0.1, 0.15, 0.2, 0.3, 0.5), (0, 0.03, 0.06, 0.1, 0.13, 0.2))
+    tried = [SpeechDetection(threshold=threshold, padding_s=padding_s) for threshold, padding_s in grid]
+    counts = np.array([errors(heard, settings) for settings in tried])
+    # The best choice keeps furthest within 10% missed and 7% false.
+    chosen = [(rates(np.delete(counts, out, 1)) / (0.1, 0.07)).max(1).argmin() for out in range(len(heard))]
+    print("each excerpt left out of the choice:", rates(counts[chosen, np.arange(len(heard))]).round(3))
+    print("  chosen:", [(tried[index].threshold, tried[index].padding_s) for index in chosen])
+
+    rows = []
+    for one in heard:
+        found, usual_db = one.found(default), np.median(one.level_db[one.truth.any(axis=1)])
+        for start, end in np.concatenate([runs(own) for own in one.truth.T]):
+            alone, short = one.truth[start:end].sum(axis=1).mean() < 1.5, (end - start) * FRAME_S < 1
+            quiet = np.median(one.level_db[start:end]) < usual_db - 6
+            kinds = {"under 1 s, alone": short and alone, "6 dB quieter than usual": quiet, "over 1 s": not short}
+            rows += [(kind, found[start:end].mean() > 0.5) for kind, holds in kinds.items() if holds]
+        rows += [("frames with three or more voices", hit) for hit in found[one.truth.sum(axis=1) > 2]]
+    print(pd.DataFrame(rows, columns=["turns", "found"]).groupby("turns")["found"].agg(["sum", "size"]))
+
+    fitted = [labels(path).any(axis=1) for path in sorted((data / "ami").glob("*/speech.rttm"))]
+    print(f"short silences a minute: {short_gaps_per_minute(fitted):.1f} in the labels behind the conversation's prior")
+    for pause_s in (0.3, 0.5, 0.8):
+        masks = [one.found(SpeechDetection(min_pause_s=pause_s)) for one in heard]
+        print(f"  {short_gaps_per_minute(masks):.1f} with min_pause_s={pause_s}")
 
 
 class Assembled(NamedTuple):
@@ -108,7 +184,7 @@ def _meeting_file(folder: Path, streams: str) -> Path:
     return folder / "meeting.yaml"
 
 
-def main(data: Path) -> None:
+def studio(data: Path) -> None:
     speakers, rows = sorted((data / "grid/speakers").glob("*.mpg")), []
     for clips in (speakers[:4], speakers[3:7], speakers[6:]):
         plain, overlapping = assemble(clips), assemble(clips, spacing_s=1.2)
@@ -133,4 +209,6 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for part in (rooms, studio):
+        if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+            part(Path(sys.argv[1]))

@@ -10,4 +10,5 @@ speech:
   threshold: ${default:}  # the voice probability at which speech starts
   min_pause_s: ${default:}  # a shorter pause is part of the turn
   min_turn_s: ${default:}  # a shorter turn is dropped
+  padding_s: ${default:}  # how far each turn is lengthened at both ends
   overlap_margin_db: ${default:}  # how far above cross-talk a second speaker must be

@@ -33,7 +33,7 @@ def hear_speaking(meeting: MeetingFile, settings: SpeechDetection, tracks: Calla
     owners = list(heard["microphone"].to_numpy())
     level_db = heard["level_db"].to_numpy()
     voices = np.stack([voiced(np.nan_to_num(v), settings.threshold) for v in heard["voice"].to_numpy().T], axis=1)
-    if not voices.any():
+    if not any(tidied(column, settings).any() for column in voices.T):
         raise InputError(f"No speech was heard in {_files(meeting)}.")
     speaking = np.full((len(level_db), len(meeting.people)), np.nan)
     if _by_microphone(meeting, settings, owners, level_db, voices):
@@ -47,7 +47,7 @@ def hear_speaking(meeting: MeetingFile, settings: SpeechDetection, tracks: Calla
         working = np.any([_working(column) for column in level_db.T], axis=0)
         mix_db = np.fmax.reduce(level_db - np.nanpercentile(level_db, 99, axis=0), axis=1)
         opening = _mouth_openings(tracks(), meeting.people, heard["time"].to_numpy() + FRAME_S / 2)
-        speaking[working] = mouths.attribute(tidied(voices.any(axis=1), settings), mix_db, opening)[working]
+        speaking[working] = mouths.turns(voices.any(axis=1), mix_db, opening, settings)[working]
     coords = {"time": heard["time"].to_numpy(), "person": meeting.people}
     return xr.DataArray(speaking, coords, ("time", "person"), "speaking", {"step_s": FRAME_S})
 

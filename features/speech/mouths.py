@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.ndimage import gaussian_filter1d
 
-from .runs import runs
-from .settings import FRAME_S
+from .runs import runs, tidied
+from .settings import FRAME_S, SpeechDetection
 
 type Series = Float[np.ndarray, "frame person"]
 
@@ -21,6 +21,20 @@ MIN_MOVEMENT = 0.003
 REST_PERCENTILE, REST_FACTOR = 25, 2.0
 SYNCHRONY_WEIGHT = 1.5
 SWITCH_COST = 0.4 / FRAME_S
+_BREATH_S = 0.3  # within a shorter pause, a change of speaker has its cost
+
+
+def turns(
+    voiced: Bool[np.ndarray, " frame"],
+    level_db: Float[np.ndarray, " frame"],
+    opening: Series,
+    settings: SpeechDetection,
+) -> Series:
+    """`attribute`, tidied. Longer pauses are bridged only once the speakers are known, so no two turns are joined."""
+    stretches = settings.model_copy(update={"min_pause_s": min(settings.min_pause_s, _BREATH_S), "padding_s": 0})
+    speaking = attribute(tidied(voiced, stretches), level_db, opening)
+    sure, possible = (np.stack([tidied(own, settings) for own in m.T], 1) for m in (speaking == 1, speaking != 0))
+    return np.where(sure, 1, np.where(possible, np.nan, 0))
 
 
 def attribute(voiced: Bool[np.ndarray, " frame"], level_db: Float[np.ndarray, " frame"], opening: Series) -> Series:

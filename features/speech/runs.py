@@ -5,7 +5,7 @@ from jaxtyping import Bool, Float, Int
 
 from .settings import FRAME_S, SpeechDetection
 
-RELEASE = 0.7
+RELEASE = 0.5
 
 
 def runs(mask: Bool[np.ndarray, " frame"]) -> Int[np.ndarray, "run 2"]:
@@ -22,10 +22,12 @@ def voiced(voice: Float[np.ndarray, " frame"], threshold: float) -> Bool[np.ndar
 
 
 def tidied(mask: Bool[np.ndarray, " frame"], settings: SpeechDetection) -> Bool[np.ndarray, " frame"]:
-    """The mask with its short pauses bridged, and then its short turns dropped."""
+    """The mask with its short pauses bridged, then its short turns dropped and the others padded."""
     mask = mask.copy()
     for start, end in runs(~mask):
         mask[start:end] = start > 0 and end < len(mask) and (end - start) * FRAME_S < settings.min_pause_s
+    turns, padding = np.zeros_like(mask), round(settings.padding_s / FRAME_S)
     for start, end in runs(mask):
-        mask[start:end] = (end - start) * FRAME_S >= settings.min_turn_s
-    return mask
+        if (end - start) * FRAME_S >= settings.min_turn_s:
+            turns[max(start - padding, 0) : end + padding] = True
+    return turns

@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 from scipy.io import wavfile
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 from simulated_voice import RATE, babble, with_crosstalk
 
 from shigusa.experiments.speech import detect_speech
@@ -15,7 +15,8 @@ from shigusa.features.meeting.file import read_meeting_file
 from shigusa.features.meeting.turns import read_speech
 from shigusa.features.speech import mouths
 from shigusa.features.speech.decode import sound_frames
-from shigusa.features.speech.settings import FRAME_S
+from shigusa.features.speech.runs import runs
+from shigusa.features.speech.settings import FRAME_S, SpeechDetection
 from shigusa.features.video.encode import write_video
 
 # One row a person, one column a second. D never speaks, and A and B overlap in second 9.
@@ -80,7 +81,11 @@ def test_an_offset_and_a_dead_microphone(tmp_path, microphones):
     path = meeting(tmp_path, FILES + "\noffset_s: {audio: {B: 2}}", A=a, B=b[2 * RATE :], C=c, D=0 * d)
     expected = SCRIPT.astype(float)
     expected[1, :2] = expected[3] = np.nan
-    np.testing.assert_array_equal(by_second(detect_speech(path)), expected)
+    np.testing.assert_array_equal(by_second(detect_speech(path, output=tmp_path / "run")), expected)
+    known = read_speech(read_meeting_file(meeting(tmp_path, "speech: run/speech.rttm"))).known
+    spans = known.groupby("person").agg({"start_s": "min", "end_s": "max"})
+    assert list(spans.index) == ["A", "B", "C"]
+    np.testing.assert_allclose(spans, [[0, 12], [2, 12], [0, 12]], atol=0.05)
 
 
 def test_the_speech_of_someone_without_a_microphone_goes_to_nobody(tmp_path, microphones):
@@ -132,9 +137,40 @@ def test_bad_sound_names_its_cause(tmp_path, microphones):
             detect_speech(meeting(tmp_path, streams))
 
 
-def test_grid_meeting(tmp_path, shared):
+def test_a_pause_is_bridged_within_a_turn_and_not_between_two(voices):
+    time = np.arange(0, 7, FRAME_S)
+    who = np.digitize(time, [1, 2.5, 2.9, 4, 4.4, 6])  # A, a pause of 0.4 s, A, another, B
+    truth = np.stack([np.isin(who, [1, 3]), who == 5], axis=1)
+    lips = np.abs(np.sin(14 * time))[:, None] * truth
+    found = mouths.turns(truth.any(axis=1), 20 * np.log10(lips.sum(axis=1) + 0.01), 0.06 * lips, SpeechDetection())
+    for own, span in zip(found.T, [(0.9, 4.1), (4.3, 6.1)], strict=True):
+        np.testing.assert_allclose(runs(own == 1) * FRAME_S, [span], atol=0.05)
+
+
+@pytest.mark.parametrize("kind", ["hiss", "rumble", "hum"])
+def test_a_silent_room_has_no_speech(tmp_path, kind):
+    hiss = np.random.default_rng(0).normal(0, 1e-3, 20 * RATE)
+    hum = 0.02 * np.sign(np.sin(np.arange(len(hiss)) * 2 * np.pi * 50 / RATE))
+    sound = {"hiss": hiss, "rumble": lfilter([1], [1, -0.98], hiss), "hum": hiss + hum}[kind].astype(np.float32)
+    with pytest.raises(InputError, match="No speech was heard"):
+        detect_speech(meeting(tmp_path, "audio: {A: A.wav, B: B.wav}", A=sound, B=sound[::-1]))
+
+
+@pytest.fixture(scope="module")
+def grid():
     spec = importlib.util.spec_from_file_location("grid", Path(__file__).parents[2] / "benchmarks/accuracy_speech.py")
-    spec.loader.exec_module(grid := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+def test_real_meeting_sound(shared, grid):
+    heard = grid.excerpts(shared / "data")
+    missed, false = grid.rates(grid.errors(heard, SpeechDetection()))
+    assert missed < 0.1 and false < 0.07
+    assert 2 < grid.short_gaps_per_minute([one.found(SpeechDetection()) for one in heard]) < 5
+
+
+def test_grid_meeting(tmp_path, shared, grid):
     clips = sorted((shared / "data/grid/speakers").glob("*.mpg"))[4:8]
     assembled = grid.assemble(clips, turns=(2, 0, 3, 1), spacing_s=2.4)
     assert grid.score(grid.microphones(assembled, tmp_path), assembled.truth)["right"] >= 0.9
