@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ...features.errors import InputError
-from ...features.expression.extract import extract_windows
+from ...features.expression.extract import FEW_WINDOWS, extract_windows
 from ...features.expression.recordings import find_recordings, input_files
 from ...features.expression.scores import is_pooled, project
 from ...features.expression.settings import ExpressionFeatures
@@ -57,6 +57,8 @@ def apply_expressions(
     with open_run(output, "apply", settings, inputs=inputs, writes=WRITES, overwrite=overwrite) as new:
         windows = extract_windows(source, features, recordings)
         require_one_tracker({str(run): stored["windows"].attrs.get("tracker", ""), str(source): windows.tracker})
+        if not stored["windows"].sizes.get("overlap") and stored["windows"].sizes["window"] <= FEW_WINDOWS:
+            windows = windows.isel(overlap=slice(0))  # the run found its overlapping windows to be blends
         fits = {str(name): components(tree) for name, tree in stored["posterior"].children.items()}
         windows = label(windows, basis, project(windows, basis), fits)
         attrs = {"settings": json.dumps(describe(settings)), "checked": stored.attrs["checked"]}

@@ -15,7 +15,7 @@ from ...features.expression.lfm import on_mean_face, one_thread
 from ...features.expression.scores import assign_strata, directions, displacements, is_pooled, normalize
 from ...features.expression.settings import POOLED
 from ...inference.mixture.classify import membership
-from ...inference.replication.search import evenly
+from ...inference.replication.structure import evenly
 from .names import distinct_names, outward
 
 SAMPLED_WINDOWS = 50_000

@@ -11,8 +11,9 @@ from ...features.expression.scores import directions, project
 from ...features.expression.settings import POOLED
 from ...inference.mixture.classify import classify
 from ...inference.replication import em
-from ...inference.replication.search import SHORTEST_MEAN, evenly, search
+from ...inference.replication.search import SHORTEST_MEAN, search
 from ...inference.replication.settings import MIN_WINDOWS, Replication
+from ...inference.replication.structure import blurred, evenly
 from ...inference.threads import concurrently
 from ...models.mixture.model import Prior
 from ...models.mixture.priors import MixturePrior, OneVariance
@@ -67,6 +68,9 @@ def pooled(
 
     points = np.concatenate([scores[POOLED].to_numpy(), directions(windows["overlap_shift"].to_numpy(), basis)])
     kind, unit = _units(windows)
+    if len(points) > 2 * count and blurred(points[:count], unit[:count], points[count:], unit[count:]):
+        # The movements keep time with the windows, as in paced trials, so those in between hold blends of two.
+        windows, points, unit = windows.isel(overlap=slice(0)), points[:count], unit[:count]
     given = prior.clusters if isinstance(prior, OneVariance) and shadow else None
     found = search(points, unit, settings, separate=count, clusters=given)
     replication = xr.Dataset(

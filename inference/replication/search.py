@@ -9,10 +9,9 @@ from threadpoolctl import threadpool_limits
 from . import em
 from .em import Directions, Fits
 from .settings import Replication
-from .structure import Bunching, bunching, structureless, unit_length
+from .structure import Bunching, bunching, evenly, structureless, unit_length
 
 MAX_CLUSTERS = 24
-TESTED_WINDOWS = 2000
 # Refits lend each other their starts, so real and structureless data are refitted in groups of the same size.
 GROUP = 4
 # The gain of a needless cluster is the mean over this many, beyond the number that is chosen.
@@ -52,10 +51,6 @@ class Search(NamedTuple):
         return _stability(cluster, count, self.refits % self.fit.clusters if shadow and self.fit else self.refits)
 
 
-def evenly(total: int, most: int) -> Int[np.ndarray, " kept"]:
-    return np.linspace(0, total - 1, min(total, most)).round().astype(int)
-
-
 @threadpool_limits.wrap(limits=1, user_api="blas")
 def search(
     directions: Directions,
@@ -71,9 +66,8 @@ def search(
     `unit` says whose each window is: a person's, a recording's or a stretch's. The first `separate` windows, by
     default all, do not overlap one another.
     """
-    rng, rows = np.random.default_rng(seed), evenly(separate or len(directions), TESTED_WINDOWS)
-    found = bunching(directions[rows], unit[rows])
-    rows = evenly(len(directions), settings.windows)
+    found = bunching(directions[:separate], unit[:separate])
+    rng, rows = np.random.default_rng(seed), evenly(len(directions), settings.windows)
     points, unit = directions[rows].astype(np.float32), np.unique(unit[rows], return_inverse=True)[1]
     if not found.found or clusters:
         candidates = [(em.best_fit(points, (found.found and clusters) or 1, rng, 36), 0.0)]

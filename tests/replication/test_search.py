@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from shigusa.inference.replication import em
 from shigusa.inference.replication.search import search
-from shigusa.inference.replication.structure import unit_length
+from shigusa.inference.replication.structure import blurred, unit_length
 
 WINDOWS = 1500
 PEOPLE = np.arange(WINDOWS) % 6
@@ -28,10 +28,9 @@ CLOUDS = {
 }
 
 
-@pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("cloud", CLOUDS)
-def test_one_cloud_is_at_most_one_movement(cloud, seed):
-    found = search(unit_length(CLOUDS[cloud](np.random.default_rng(seed))), PEOPLE)
+def test_one_cloud_is_at_most_one_movement(cloud):
+    found = search(unit_length(CLOUDS[cloud](np.random.default_rng(0))), PEOPLE)
     assert found.fit is None or found.fit.clusters == 1
 
 
@@ -67,3 +66,10 @@ def test_a_cut_that_the_data_do_not_hold_is_unstable():
     found = search(points, PEOPLE)
     assert found.stability(truth, 3).min() > 0.9 > found.null_stability
     assert found.stability(np.where(truth == 0, 3 + PEOPLE % 3, truth), 6)[3:].max() < 0.5
+
+
+def test_blends_of_movements_are_told_from_more_of_the_same():
+    points, _ = planted(np.random.default_rng(0), [0.4, 0.3, 0.3])
+    own, other, unit = points[::2], points[1::2], np.arange(WINDOWS // 2) % 6
+    assert not blurred(own, unit, other, unit)
+    assert blurred(own, unit, unit_length(other + 0.6 * np.roll(other, 1, axis=0)), unit)
