@@ -49,7 +49,7 @@ class _Walk:
         """The user's files under `folder`. What a run wrote there is passed over, and what lies beside it is not."""
         if (real := folder.resolve()) in self.passed:
             return
-        self.passed.add(real)
+        self.passed.update([real, real / "multirun.yaml"])  # Hydra's record of a sweep
         run = stored_run(folder)
         if run and (folder != self.root or run.record["command"] != "demo"):  # the demo's results are recordings
             self.passed.update(real / name for name in ["run.json", *run.record.get("files", [])])

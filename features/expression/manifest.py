@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import combinations
 from pathlib import Path, PureWindowsPath
 
 from ..errors import InputError
@@ -59,10 +58,11 @@ def read_manifest(manifest: Path) -> list[Recording]:
 
 
 def _one_spelling(manifest: Path, name: str, cells: Sequence[str]) -> list[str]:
-    """Labels that differ only in case, spacing or the width of their letters get their commonest spelling."""
+    """Labels that differ only in case, spacing, a full stop or character width get their commonest spelling."""
     spellings = defaultdict(list)
     for cell, _ in Counter(cells).most_common():
-        spellings[" ".join(unicodedata.normalize("NFKC", cell).casefold().split())].append(cell)
+        plain = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+        spellings[plain.rstrip(".") or plain].append(cell)
     for usual, *others in spellings.values():
         if others:
             logger.warning("%s: in the column %s, %s is read as %s.", manifest, name, " and ".join(others), usual)
@@ -75,9 +75,12 @@ def _refuse_overlaps(manifest: Path, rows: Sequence[tuple[int, Recording]]) -> N
     for line, recording in rows:
         parts[recording.path.resolve()].append((line, recording))
     for path, same_file in parts.items():
-        for (line, first), (next_line, second) in combinations(same_file, 2):
-            if first.overlaps(second):
+        running: list[tuple[int, Recording]] = []
+        for next_line, part in sorted(same_file, key=lambda row: row[1].start_s):
+            running = [row for row in running if (row[1].end_s or math.inf) > part.start_s]
+            if line := next((line for line, earlier in running if earlier.overlaps(part)), None):
                 raise InputError(
                     f"{manifest}, lines {line} and {next_line}: both take the same part of {path.name}. "
                     "If they are two people in one video, give each a face_number, counted from the left."
                 )
+            running.append((next_line, part))

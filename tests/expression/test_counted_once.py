@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from clips import encode
@@ -13,6 +14,7 @@ from shigusa.features import ExpressionFeatures, InputError
 from shigusa.features.expression import tracks
 from shigusa.features.expression.recordings import find_recordings
 from shigusa.features.expression.tracks import load_recordings
+from shigusa.features.video.decode import frames
 
 
 def counted(source):
@@ -121,6 +123,16 @@ def test_landmarks_kept_inside_the_study_can_be_made_again_and_count_once(study)
         for shard in range(2):
             extract_landmarks(study, shard=shard, shards=2, output=study / f"tracked/{shard}", overwrite=True)
     assert counted(study)[0] == EVERYONE
+
+
+def test_a_real_video_and_its_smaller_conversion_count_once(shared, tmp_path):
+    (tmp_path / "ann").mkdir()
+    first, second = sorted((shared / "data/grid/s1").iterdir())[:2]
+    shutil.copy(first, tmp_path / "ann/a.mpg")
+    shutil.copy(second, tmp_path / "ann/b.mpg")
+    encode(tmp_path / "ann/small.mp4", [cv2.resize(f.image, (270, 216)) for f in frames(first)], options={"crf": "26"})
+    used, (reason,) = counted(tmp_path)
+    assert used == [("ann", "ann/a.mpg"), ("ann", "ann/b.mpg")] and "small.mp4 is the same recording as" in reason
 
 
 def test_no_real_take_passes_for_another(shared):

@@ -85,7 +85,7 @@ def test_bad_manifests(corpus, text, message):
 
 
 def test_labels_that_differ_only_in_spelling_are_one(corpus, caplog):
-    rows = ["NA.csv,p1,Control,F", "01/take.csv,P1,control,f", "山田/take.CSV,p1,control,\uff26", "a.mp4,p2,trained,"]
+    rows = ["NA.csv,p1,Control,F", "01/take.csv,P1,control,f", "山田/take.CSV,p1,control,\uff26.", "a.mp4,p2,trained,"]
     found = find_recordings(manifest(corpus, "\n".join(["file,person,group,Sex", *rows])))
     assert [(r.person, r.group, *r.variables) for r in found] == [
         *[("p1", "control", ("sex", "F"))] * 3,

@@ -120,6 +120,11 @@ def test_frame_rate_setting_replaces_the_times(read):
     assert slowed.time_s[-1] == 6 and "own times give 30 frames a second" in slowed.notes[0]
 
 
+def test_a_rate_that_apply_inherits_times_only_files_without_times(read):
+    assert read(openface(rate=15), frame_rate=30, own_times=True).time_s[-1] == 3
+    assert read(openface(rate=15).drop(columns="timestamp"), frame_rate=30, own_times=True).time_s[-1] < 1.6
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
