@@ -47,6 +47,7 @@ PAPER = Sampler(
     focused=0,
     antithetic=False,
     split_merge=False,
+    prune=False,
     sign_axis=False,
     sign_flip=False,
     vectorised=0,
@@ -83,7 +84,7 @@ def monitored(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.nd
     hyper = Hyper(jnp.full(CLUSTERS, ALPHA), jnp.eye(dim + 1), jnp.asarray(dim + EXTRA_DOF), jnp.zeros(2))
 
     def one(labels: jax.Array) -> tuple[jax.Array, jax.Array]:
-        sums = moments(points, labels, CLUSTERS)
+        sums = moments(hyper, points, labels)
         return log_evidence(hyper, sums).sum() + log_partition(hyper.alpha, sums[:, -1, -1]), (
             sums[:, -1, -1] > 0
         ).sum()

@@ -17,7 +17,7 @@ from ..contract import Breaches, breaches, enforce
 from ..errors import SamplerError
 from .conjugate import invert, moments
 from .free_sites import log_joint, log_terms
-from .hamiltonian import scales
+from .hamiltonian import Metric, given_labels
 from .moves import Chain, list_moves
 from .settings import Sampler
 from .start import kmeans_labels, uniform_labels
@@ -31,7 +31,7 @@ class State(NamedTuple):
     log_likelihood: Float[Array, " window"]
     """Each window's log density, its label summed out: given z, or given the others after a whole scan."""
     step_size: Float[Array, ""]
-    scales: Float[Array, "cluster dim+2"]
+    metric: Metric | None
     """The step sizes of NUTS and of the Hamiltonian move. Warm-up sets them."""
     warmup_left: Int[Array, ""]
     rng_key: Array
@@ -69,8 +69,9 @@ def init(key: Array, model: Model, sampler: Sampler, warmup: int, given: Sites) 
         drawn = (kmeans_labels if sampler.kmeans_start else uniform_labels)(label_key, points, hyper)
         sites |= {"cluster": drawn % total, "shadow": drawn // total} | given
     z = {name: jnp.asarray(sites[name]).astype(shape.dtype) for name, shape in structure.shapes.items()}
-    scale = scales(hyper, moments(hyper, points, z["cluster"] + total * z["shadow"]))
-    state = State(z, jnp.zeros(()), jnp.zeros(len(points)), jnp.asarray(0.3, float), scale, jnp.int32(warmup), key)
+    labels = z["cluster"] + total * z["shadow"]
+    metric = given_labels(hyper, moments(hyper, points, labels)) if structure.spherical else None
+    state = State(z, jnp.zeros(()), jnp.zeros(len(points)), jnp.asarray(0.3, float), metric, jnp.int32(warmup), key)
     return state, breaches(contract_key, model, functools.partial(target, model, structure), z)
 
 
@@ -88,7 +89,7 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
     structure = inspect(model)
     sites, labels = run(model, state.z), jnp.int32(state.z["cluster"] + structure.clusters * state.z["shadow"])
     points, hyper = read_points(sites, structure), read_hyper(sites, structure)
-    free, tuning = {name: state.z[name] for name in structure.free}, (state.step_size, state.scales, state.warmup_left)
+    free, tuning = {name: state.z[name] for name in structure.free}, (state.step_size, state.metric, state.warmup_left)
     chain = Chain(points, free, hyper, read_parameters(sites), labels, moments(hyper, points, labels), None, *tuning)
 
     moves = list_moves(model, structure, sampler, len(points))
@@ -107,7 +108,7 @@ def step(state: State, model: Model, sampler: Sampler) -> State:
     z = chain.free | {name: drawn[name] for name in (*LABELS, *structure.conjugate)}
     lp = log_joint(run(model, z) if free else sites, structure, points, chain.labels, chain.sums)
     assert chain.densities is not None
-    return State(z, lp, chain.densities, chain.step_size, chain.scales, jnp.maximum(state.warmup_left - 1, 0), key)
+    return State(z, lp, chain.densities, chain.step_size, chain.metric, jnp.maximum(state.warmup_left - 1, 0), key)
 
 
 @dataclasses.dataclass(frozen=True)

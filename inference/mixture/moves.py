@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int
 from .collapsed_scan import collapsed_scan
 from .conjugate import Hyper, Labels, Parameters, Points, Scatters, draw_log_weights, draw_parameters, moments
 from .free_sites import draw_free_sites
-from .hamiltonian import hamiltonian, scales
+from .hamiltonian import Metric, given_labels, hamiltonian, stretched
 from .one_variance_scan import one_variance_scan
 from .prune import prune
 from .settings import LARGE_STRATUM, PRUNE_AT, Sampler
@@ -35,7 +35,7 @@ class Chain(NamedTuple):
     """The labels' `moments`."""
     densities: Float[Array, " window"] | None
     step_size: Float[Array, ""]
-    scales: Array
+    metric: Metric | None
     warmup_left: Int[Array, ""]
 
     def labelled(self, labels: Labels) -> Chain:
@@ -127,12 +127,10 @@ def _more_sweeps(structure: Structure, count: int, key: Array, chain: Chain) -> 
 
 
 def _hamiltonian(leapfrogs: int, key: Array, chain: Chain) -> Chain:
-    warming = chain.warmup_left > 0
-    scale = jnp.where(warming, scales(chain.hyper, chain.sums), chain.scales)
-    length = jnp.where(warming, -(-leapfrogs // 4), leapfrogs)
-    return chain._replace(
-        parameters=hamiltonian(key, chain.points, chain.hyper, chain.parameters, scale, length), scales=scale
-    )
+    inputs, plain = (chain.points, chain.hyper, chain.parameters), given_labels(chain.hyper, chain.sums)
+    stages = lambda: chain.metric, lambda: stretched(*inputs, plain.scale), lambda: plain
+    metric = jax.lax.switch(chain.warmup_left, stages)  # the curvature is measured in the last step of warm-up
+    return chain._replace(parameters=hamiltonian(key, *inputs, metric, leapfrogs), metric=metric)
 
 
 def _sweep(relabel: bool, key: Array, chain: Chain) -> Chain:

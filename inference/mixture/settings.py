@@ -27,7 +27,7 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     sign_axis: bool | None = None
     """The Hamiltonian move on each cluster's signs. None makes it only where there are enough windows for it to pay."""
     sign_flip: bool = True
-    leapfrogs: int = Field(default=16, ge=0, le=1000)
+    leapfrogs: int = Field(default=4, ge=0, le=1000)
     """The length of the Hamiltonian move on round clusters, which has the labels summed out. 0 leaves it out."""
     vectorised: int = Field(default=1, ge=0, le=1000)
     """Vectorised sweeps in a step. They are the only move on the labels under a prior that is not conjugate."""

@@ -15,7 +15,7 @@ from scipy import special, stats
 
 from shigusa.inference.mixture.collapsed_scan import collapsed_scan
 from shigusa.inference.mixture.conjugate import Hyper, SphericalHyper, augment, draw_parameters, moments, prior_scatter
-from shigusa.inference.mixture.hamiltonian import hamiltonian
+from shigusa.inference.mixture.hamiltonian import Metric, hamiltonian
 from shigusa.inference.mixture.one_variance_scan import one_variance_scan
 from shigusa.inference.mixture.sign_axis import sign_axis
 from shigusa.inference.mixture.sign_flip import sign_flip
@@ -63,8 +63,9 @@ def vectorised(key, points, hyper, labels, sums, trajectories=0):
     if trajectories:
         # So many that the parameters forget their exact draw, with steps that are often rejected.
         scale = jnp.where(hyper.alpha > 0, 0.4, 0)[:, None] * jnp.ones(4)
+        metric = Metric(scale, jnp.float32(0.6 * np.eye(16) + 0.15), jnp.ones((4, 2)))
         parameters = jax.lax.scan(
-            lambda p, key: (hamiltonian(key, points, hyper, p, scale, 3), None), parameters, keys[2:]
+            lambda p, key: (hamiltonian(key, points, hyper, p, metric, 3), None), parameters, keys[2:]
         )[0]
     return vectorised_sweep(keys[1], points, hyper, parameters)[0]
 

@@ -10,6 +10,7 @@ import numpyro.distributions as dist
 import pytest
 from numpyro import handlers
 
+from shigusa.inference.mixture.hamiltonian import Metric
 from shigusa.inference.mixture.kernel import MixtureGibbs, State
 from shigusa.inference.mixture.settings import Sampler
 from shigusa.models.mixture.model import shadow_mixture
@@ -17,6 +18,7 @@ from shigusa.models.mixture.priors import LkjHalfNormal, NormalInverseWishart, O
 
 K, N, D, CHAINS, STEPS = 3, 7, 2, 1500, 6
 CONJUGATE = NormalInverseWishart(clusters=K, alpha=0.6, centre=0.7, beta=0.8, extra_dof=2.5)
+METRIC = Metric(np.full((K, D + 2), 0.4), np.float32(0.6 * np.eye(K * (D + 2)) + 0.1), np.ones((K, D)))
 ALONE = {"scans": 0, "split_merge": False, "sign_axis": False, "sign_flip": False, "vectorised": 0}
 CASES = {
     "scan": (Sampler(**ALONE | {"scans": 1, "antithetic": False}), CONJUGATE),
@@ -76,9 +78,7 @@ def test_kernel_leaves_the_joint_distribution_unchanged(name):
                 key, prior, state.z
             )
 
-        state = State(
-            start, jnp.zeros(()), jnp.zeros(N), jnp.array(0.3), jnp.full((K, D + 2), 0.4), jnp.int32(0), keys[0]
-        )
+        state = State(start, jnp.zeros(()), jnp.zeros(N), jnp.array(0.3), METRIC, jnp.int32(0), keys[0])
         history = jax.lax.scan(alternate, state, keys[1:])[1]
         return history[-1] - history[0]
 
