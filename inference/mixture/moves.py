@@ -50,14 +50,14 @@ type Move = Callable[[Array, Chain], Chain]
 
 
 def list_moves(model: Model, structure: Structure, sampler: Sampler, windows: int) -> list[Move]:
-    collapses = structure.dirichlet and structure.gaussians
+    collapses, large = structure.dirichlet and structure.gaussians, windows >= LARGE_STRATUM
     full, spherical = collapses and not structure.spherical, collapses and structure.spherical
     table = [
         (_free_sites, structure.free, model, structure),
-        (_prune, full and sampler.prune and windows >= LARGE_STRATUM),
-        (_split_merge, full and sampler.split_merge),
+        (_prune, full and sampler.prune and large),
+        (_split_merge, full and (large if sampler.split_merge is None else sampler.split_merge)),
         (_scan, collapses and sampler.scans != 0, sampler, spherical),
-        (_sign_axis, full and sampler.moves_sign_axis(windows)),
+        (_sign_axis, full and (large if sampler.sign_axis is None else sampler.sign_axis)),
         (_sign_flip, collapses and sampler.sign_flip),
         (_parameters, True, structure),
         (_more_sweeps, sampler.vectorised > 1, structure, sampler.vectorised - 1),

@@ -20,8 +20,8 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     """Of those sweeps, how many between two whole ones leave out the very large clusters."""
     antithetic: bool = True
     """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
-    split_merge: bool = True
-    """Deal pairs of clusters out again."""
+    split_merge: bool | None = None
+    """Deal pairs of clusters out again. None does so only where there are enough windows for it to pay."""
     prune: bool = True
     """In a large stratum, have warm-up try leaving out each large cluster."""
     sign_axis: bool | None = None
@@ -39,9 +39,6 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
         if self.scans == 0 and not self.vectorised and not self.split_merge:
             raise ValueError("a step needs scans, split_merge or vectorised, or the labels never move")
         return self
-
-    def moves_sign_axis(self, windows: int) -> bool:
-        return windows >= LARGE_STRATUM if self.sign_axis is None else self.sign_axis
 
     def scans_for(self, windows: int, warmup: bool = False) -> int:
         most = WARMUP_SCANS if warmup else 32

@@ -2,6 +2,7 @@
 
 from importlib.resources import files
 
+import arviz as az
 import hydra
 import jax
 import jax.numpy as jnp
@@ -16,6 +17,7 @@ from outside_prior import equicorrelated
 
 from shigusa.conf.defaults import register_resolver
 from shigusa.inference.driver import run_chains
+from shigusa.inference.mixture.fit import _record
 from shigusa.inference.mixture.kernel import MixtureGibbs
 from shigusa.inference.mixture.settings import Sampler
 from shigusa.inference.settings import Mcmc
@@ -61,19 +63,27 @@ def summarise(sites, prior, scores):
 
 
 def record_gibbs(state, *model_args):
-    return summarise(state.z, *model_args)
+    stored = _record(state, *model_args, 0.5, None, None)
+    logs = {name: value for name, value in stored.items() if name.startswith("log_")}
+    return summarise(state.z, *model_args) | logs
 
 
 def record_nuts(state, *model_args):
     return summarise(REFERENCE.postprocess_fn(model_args, {})(state.z), *model_args)
 
 
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 @pytest.mark.parametrize("name", [*SHIPPED, "outside"])
 def test_posterior_matches_nuts_with_the_labels_summed_out(name):
     prior = jax.tree_util.Partial(equicorrelated) if name == "outside" else shipped(name)
     mcmc = Mcmc(chains=2, warmup=300, draws=2000)
     ours = run_chains(GIBBS, (prior, SCORES), record=record_gibbs, mcmc=mcmc, seed=0).draws
     reference = run_chains(REFERENCE, (prior, SCORES), record=record_nuts, mcmc=mcmc, seed=0).draws
+    logs = {name: ours.pop(name) for name in list(ours) if name.startswith("log_")}
+    tree = az.from_dict(
+        {"posterior": ours, "log_likelihood": {"scores": logs.pop("log_likelihood")}, "log_prior": logs}
+    )
+    assert np.isfinite([az.loo(tree).elpd, az.psense(tree, group="prior", var_names=["reach"])["reach"]]).all()
     for statistic, draws in ours.items():
         if statistic == "correlation" and name == "default":
             continue
