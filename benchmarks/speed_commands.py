@@ -1,74 +1,77 @@
-"""Whole commands and their Python functions, start-up and compilation included, on the demo's simulated input.
+"""Whole commands and their Python functions on inputs of a new size, start-up and compilation included.
 
-python benchmarks/speed_commands.py [--quick] [--recordings FOLDER] [--algorithm1 FOLDER]
+python benchmarks/speed_commands.py [--data DATA] [--before SHIGUSA]
 
-The options are those of speed_mixture.py. The whole command is set against the compiled peer's sampling alone: the
-CPU time that the peer would need to reach the command's ESS in every stratum.
+Each command first runs on one input with empty caches, and is then timed on another. With `--data` those are two sets
+of RAVDESS actors and two AMI meetings, and otherwise the demo's simulated ones. `--before` is the `shigusa` command of
+another release, which is timed in the same way.
 """
 
+import argparse
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from mixture_peers import numba_algorithm1
-from run import row
-from speed_mixture import Peer, compiled, main
+from run import row, show
 
 from shigusa.experiments.demo.conversation import write_meeting
 from shigusa.experiments.demo.expressions import write_recordings
-from shigusa.experiments.expressions.results import load_expressions
 
 SHIGUSA = Path(sys.executable).with_name("shigusa")
-SEEDS = 5
-FUNCTION = (
-    "import sys; from shigusa.experiments.{0}.analyse import analyse_{0} as f; f(sys.argv[1], output=sys.argv[2])"
-)
+FUNCTION = "import sys; from shigusa.experiments import analyse_{0} as f; f(sys.argv[1], output=sys.argv[2])"
 
 
-def timed(*command: str | Path, **environment: str) -> tuple[float, float]:
-    """Return the wall and CPU seconds of a command."""
-    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
+def cpu_seconds(*command: str | Path, caches: Path) -> float:
+    environment = {"SHIGUSA_CACHE": str(caches), "JAX_COMPILATION_CACHE_DIR": str(caches / "jax")}
+    environment |= {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    printed = subprocess.run(command, check=True, capture_output=True, text=True, env=os.environ | environment).stdout
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    if "NOT converged" in printed:
+        print(f"Not converged: {' '.join(map(str, command))}", file=sys.stderr)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1) -> list[dict]:
+def inputs(folder: Path, data: Path | None) -> dict[str, list[Path]]:
+    """For each command, the input that warms the caches and the one that is timed."""
+    recordings = data / "ravdess" if data else write_recordings(folder / "recordings")
+    people = sorted(path for path in recordings.iterdir() if path.is_dir())
+    for name, chosen in {"first": people[: 2 * len(people) // 3], "second": people[2:]}.items():
+        for person in chosen:
+            shutil.copytree(person, folder / name / person.name)
+    meetings = sorted(data.glob("ami/*/meeting.yaml"))[:2] if data else 2 * [write_meeting(folder / "meeting")]
+    return {"expressions": [folder / "first", folder / "second"], "conversation": meetings}
+
+
+def run(quick: bool, data: Path | None = None, before: Path | None = None) -> list[dict]:
     rows = []
-
-    commands = [SHIGUSA, "--help"], [sys.executable, "-c", "import hydra"]
-    helped, imported = (min(timed(*command)[0] for _ in range(5)) for command in commands)
-    rows.append(row("shigusa --help", helped, "import hydra", imported, "s"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        caches = {"SHIGUSA_CACHE": str(folder / "cache"), "JAX_COMPILATION_CACHE_DIR": str(folder / "jax")}
-        caches |= {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
-        inputs = {"conversation": write_meeting(folder / "meeting")}
-        inputs["expressions"] = recordings or write_recordings(folder / "recordings")
-        for command, source in inputs.items():
-            cold, warm = (timed(SHIGUSA, command, source, "-o", folder / command / run, **caches) for run in "01")
-            called = timed(sys.executable, "-c", FUNCTION.format(command), source, folder / command / "2", **caches)
-            rows.append(row(f"shigusa {command}, warm caches", warm[0], "itself, cold caches", cold[0], "s"))
-            rows.append(row(f"analyse_{command}, warm caches", called[0], "the command", warm[0], "s"))
-
-        # How long the chains must run is partly luck, so one seed is not enough.
-        rates: dict[str, float] = {}
-        for seed in range(1 if quick else SEEDS):
-            output, needed = folder / f"seed{seed}", 0.0
-            spent = timed(SHIGUSA, "expressions", inputs["expressions"], "-o", output, f"seed={seed}", **caches)[1]
-            for stratum, tree in load_expressions(output)["posterior"].children.items():
-                if stratum not in rates:
-                    scores = tree["observed_data"]["scores"].to_numpy()
-                    rates[stratum] = compiled(scores, len(scores) / (200 if quick else 20), peer).rate
-                needed += tree.attrs["ess"] / rates[stratum]
-            case = f"shigusa expressions seed={seed}, warm caches"
-            rows.append(row(case, spent, "compiled Algorithm 1, to the same ESS", needed, "CPU s"))
+        for command, sources in inputs(folder, data).items():
+            options, spent = ["mcmc=quick"] * quick, {}
+            for side, program in {"now": SHIGUSA, "before": before}.items():
+                spent[side] = [
+                    cpu_seconds(
+                        program, command, source, "-o", folder / f"{side}{command}{n}", *options, caches=folder / side
+                    )
+                    for n, source in enumerate(sources if program else [])
+                ]
+            cold, warm = spent["now"]
+            script = FUNCTION.format(command)
+            called = cpu_seconds(sys.executable, "-c", script, sources[1], folder / command, caches=folder / "now")
+            rows.append(row(f"shigusa {command}", warm, "its first run, with empty caches", cold, "CPU s"))
+            rows.append(row(f"analyse_{command}", called, "the command", warm, "CPU s"))
+            if before:
+                rows.append(row(f"shigusa {command}", warm, "the other release", spent["before"][1], "CPU s"))
     return rows
 
 
 if __name__ == "__main__":
-    main(run)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--before", type=Path)
+    show(run(False, **vars(parser.parse_args())))

@@ -1,7 +1,7 @@
 """From windows to posteriors and the catalogue of their movements: pooled and checked, or the paper's strata apart."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ def strata_apart(windows: xr.Dataset, basis: xr.Dataset, prior: Prior, fit: Fit,
     trees = concurrently(lambda name: fit(name, scores[name], prior, None), list(reversed(scores)))
     posteriors = dict(zip(scores, reversed(trees), strict=True))
     windows = label(windows, basis, scores, {name: components(tree) for name, tree in posteriors.items()})
-    every = {(name, int(n)): np.nan for name, tree in posteriors.items() for n in tree["posterior"]["cluster"].values}
+    every = {(name, int(n)): np.nan for name, tree in posteriors.items() for n in tree["posterior"]["cluster"].data}
     parts = catalogue(windows, basis, every, orient=shadow)
     return Discovery(windows, parts, posteriors, xr.Dataset(), False, UNCHECKED)
 
@@ -97,7 +97,7 @@ def pooled(
     start = None
     if isinstance(prior, MixturePrior) and prior.clusters in (None, found.fit.clusters if shadow else None):
         start = em.signed_draws(points[rows], found.fit, STARTS, np.random.default_rng(0))
-        prior = prior.model_copy(update={"clusters": found.fit.clusters * (1 if shadow else 2)})
+        prior = cast(Prior, prior.model_copy(update={"clusters": found.fit.clusters * (1 if shadow else 2)}))
     tree = fit(POOLED, xr.DataArray(points[rows], {"window": names[rows]}, ("window", "component")), prior, start)
 
     drawn, total = components(tree), tree["posterior"].sizes["cluster"]

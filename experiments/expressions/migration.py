@@ -12,20 +12,21 @@ from .summaries import summarise
 
 def from_format_1(result: xr.DataTree, record: dict[str, Any]) -> xr.DataTree:
     """Add names and what else is new. Every stored value stays as it is, and so does the table `groups`."""
-    stored, basis = result["windows"].to_dataset(), result["basis"].to_dataset()
+    stored, basis, clusters = (result[name].to_dataset() for name in ("windows", "basis", "clusters"))
     windows = stored.assign(floor=xr.zeros_like(stored["fem"]), moving=xr.ones_like(stored["fem"], bool))
     windows["variables"] = ("recording", "variable"), np.empty((stored.sizes["recording"], 0), str)
     windows["variable"] = np.empty(0, str)
     if "posterior" in result:
         trees = result["posterior"].children
         scores = {
-            name: tree["observed_data"]["scores"] * tree["constant_data"]["scale"] for name, tree in trees.items()
+            name: tree["observed_data"].to_dataset()["scores"] * components(tree)["scale"]
+            for name, tree in trees.items()
         }
         windows = label(windows, basis, scores, {name: components(tree) for name, tree in trees.items()})
     else:  # `apply` stored only each window's likeliest cluster
-        slots = xr.DataArray(np.arange(1, int(result["clusters"]["cluster"].max()) + 1), dims="slot")
+        slots = xr.DataArray(np.arange(1, clusters["cluster"].to_numpy().max() + 1), dims="slot")
         windows["signed"] = (stored["cluster"] == slots) * stored["sign"] * stored["probability"]
-    listed = zip(result["clusters"]["stratum"].values, result["clusters"]["cluster"].values, strict=True)
+    listed = zip(clusters["stratum"].values, clusters["cluster"].values, strict=True)
     parts = catalogue(windows, basis, {(str(stratum), int(n)): np.nan for stratum, n in listed}, orient=False)
     for name, node in summarise(windows, parts).items():
         result[name] = node.assign(result[name].to_dataset().data_vars) if name in result else node

@@ -39,7 +39,7 @@ def estimate_profiles(
     )
     place = (np.arange(len(recording)) - first[recording]) * pieces[recording] // sizes[recording]
     stretch = (np.cumsum(pieces) - pieces)[recording] + place
-    totals, lengths = sums(membership, stretch, pieces.sum()), np.bincount(stretch)
+    totals, lengths = sums(membership, stretch, int(pieces.sum())), np.bincount(stretch)
     parent = np.repeat(np.arange(len(sizes)), pieces)
 
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -27,7 +27,7 @@ def rename_movements(
     config = finished_record(Path(run), "expressions")["config"]
     stored = load_expressions(run)
     parts = stored["parts"].to_dataset()
-    chosen = _read_names(Path(names), [str(name) for name in stored["movements"]["movement"].values])
+    chosen = _read_names(Path(names), list(dict.fromkeys(map(str, parts["movement"].values))))
     parts["movement"] = "part", np.array([chosen[name] for name in parts["movement"].values], str)
     settings = config | {"renamed": {"run": Path(run).resolve(), "names": chosen}}
     with open_run(output, "expressions", settings, inputs=[run, names], writes=WRITES, overwrite=overwrite) as new:

@@ -45,12 +45,12 @@ def _write_annotations(result: xr.DataTree, folder: Path, destination: Path) -> 
             for name, labels in {"movement": movement, "direction": direction, "strength": stratum}.items():
                 title = name if len(people) == 1 else f"{name} ({who})"
                 tiers.append(Tier(title, _stretches(start[own], end[own], labels[own]), who))
-        stem = re.sub(r"[^\w-]+", "_", str(PurePath(files[source[rows[0]]]).with_suffix(""))).strip("_")[-60:]
+        stem = re.sub(r"[^\w-]+", "_", str(PurePath(str(files[source[rows[0]]])).with_suffix(""))).strip("_")[-60:]
         name = stem or "recording"
         while name.casefold() in taken:
             name = f"{stem}_{len(taken)}" if name == stem else f"{name}_"
         taken.add(name.casefold())
-        video = videos[source[rows[0]]]
+        video = str(videos[source[rows[0]]])
         write_elan(folder / f"{name}.eaf", tiers, [Medium(Path(video))] if video else [], destination)
 
 

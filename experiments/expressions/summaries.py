@@ -94,7 +94,9 @@ def summarise(windows: xr.Dataset, parts: xr.Dataset) -> dict[str, xr.Dataset]:
     }
 
 
-def _profiles(windows: xr.Dataset, parts: xr.Dataset, membership: np.ndarray, people: np.ndarray) -> Profiles:
+def _profiles(
+    windows: xr.Dataset, parts: xr.Dataset, membership: np.ndarray, people: np.ndarray | pd.Index
+) -> Profiles:
     moving = windows["moving"].to_numpy()
     membership, source, start_s = (
         membership[moving],

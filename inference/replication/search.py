@@ -24,7 +24,7 @@ NEARER = 0.008
 STABILITY_WORTH = 0.3
 # Clusters whose axes are closer than this are one movement and its noisier windows.
 SAME_AXIS = np.cos(np.radians(15))
-# A cluster stands alone if its mean is at least this long, and this far from the axis of every cluster that is not wide.
+# A cluster stands alone if its mean is long, and far from the axis of every cluster that is not wide.
 TIGHT, WIDE, APART = 0.8, 0.7, np.cos(np.radians(55))
 # Without structure, all windows are one movement only if their mean cosine with one axis is this high.
 ONE_MOVEMENT = 0.8
@@ -151,4 +151,4 @@ def _stability(cluster: np.ndarray, count: int, refits: np.ndarray) -> np.ndarra
     for refit in refits:
         both = np.bincount(cluster * others + refit, minlength=count * others).reshape(count, others)
         best.append((both / np.maximum(both.sum(0) + both.sum(1, keepdims=True) - both, 1)).max(1))
-    return np.mean(best, axis=0)
+    return np.array(best).mean(axis=0)
