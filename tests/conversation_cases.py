@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+import xarray as xr
 from arviz_stats.base import array_stats
 from hydra.utils import instantiate
 from numpyro.infer.util import log_density
@@ -15,7 +16,7 @@ from scipy import stats
 
 from shigusa.conf.defaults import register_resolver
 from shigusa.inference.conversation.site_priors import parameter_trace
-from shigusa.models.conversation.meeting import Meeting
+from shigusa.models.conversation.meeting import meeting_arrays
 from shigusa.models.conversation.model import conversation_model
 from shigusa.models.conversation.priors import Prior
 from shigusa.models.conversation.settings import Model
@@ -31,6 +32,7 @@ LOOSE = Prior(
     yaw_sd_deg=12,
     head_lag_sd=0.2,
     yaw_layout="seating",
+    spread_scale=4,
 )
 FALSE_ALARM = 1e-3
 nan = np.nan
@@ -54,21 +56,45 @@ def pooled_spread(usual):
     return dist.LogNormal(numpyro.sample("typical_log_sd", dist.Normal(2.2, 0.3)), 0.2)
 
 
-def small_meeting():
+def dataset(**streams):
+    """A meeting from arrays that hold a row for each person."""
+    data = xr.Dataset({name: (("person", "time"), np.array(rows)) for name, rows in streams.items()})
+    return data.assign_coords(time=0.5 * np.arange(data.sizes["time"]), person=list("ABCDEFGH"[: data.sizes["person"]]))
+
+
+def small_data(*angles, place=False):
     """Three people and eight steps, with gaps in every stream and two gaze labels."""
     speaking = [[1, 1, 1, 0, 0, 0, 0, 1], [0, 0, nan, 1, 1, 1, 0, 0], [0, 0, 0, 0, 1, 0, 0, 0]]
     yaw = [[-15, -19, -18, 4, 17, nan, 20, 21], [22, 20, 21, -6, -17, -18, -17, 9], [nan, -21, -20, 3, 16, 17, 50, 62]]
-    labels = np.full((8, 3), -1)
-    labels[1, 1], labels[6, 2] = 0, 2
-    return Meeting(np.array(speaking, float).T, np.array(yaw, float).T, labels)
+    labels = np.full((3, 8), -1)
+    labels[1, 1], labels[2, 6] = 0, 2
+    others = {name: np.roll(yaw, shift, 1) / 3 for shift, name in enumerate(angles, 1)}
+    data = dataset(speaking=speaking, yaw_deg=yaw, gaze=labels, **others)
+    if place:
+        data = data.assign_coords(place=["screen"]).assign(place_yaw_deg=(("place", "person"), [[40, nan, -30]]))
+    return data
 
 
-def scrambled_sites(model, people, priors, seed=0):
+def small_meeting(*angles, place=False, model=Model()):
+    return meeting_arrays(small_data(*angles, place=place), model)
+
+
+def scrambled_sites(model, meeting, priors, seed=0):
     """Parameters far from any symmetry, with every probability well inside (0, 1) and overlapping targets."""
     rng = np.random.default_rng(seed)
-    shapes = jax.eval_shape(lambda: {n: s["value"] for n, s in parameter_trace(model, people, priors).items()})
-    ranges = {"yaw_mean_deg": (-25, 25), "yaw_sd_deg": (9, 18), "head_tremor_deg": (3, 8), "yaw_offset_deg": (-9, 9)}
-    sites = {name: rng.uniform(*ranges.get(name, (0.15, 0.7)), shape.shape) for name, shape in shapes.items()}
+    shapes = jax.eval_shape(lambda: {n: s["value"] for n, s in parameter_trace(model, meeting, priors).items()})
+    ranges = {
+        "mean_deg": (-25, 25),
+        "away_deg": (-25, 25),
+        "sd_deg": (9, 18),
+        "tremor_deg": (3, 8),
+        "bias": (-0.5, -0.3),
+    }
+    ranges |= {"offset_deg": (-9, 9), "": (0.15, 0.7)}
+    sites = {
+        name: rng.uniform(*next(ends for part, ends in ranges.items() if name.endswith(part)), shape.shape)
+        for name, shape in shapes.items()
+    }
     if "away_weights" in sites:
         sites["away_weights"] /= sites["away_weights"].sum(1, keepdims=True)
     return {name: jnp.asarray(value) for name, value in sites.items()}

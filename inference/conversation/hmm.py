@@ -1,7 +1,7 @@
 """Forward filtering and backward sampling of a chain that starts from a known state.
 
 The loop bodies hold only products, sums and slices, and their random numbers are drawn beforehand: XLA then compiles
-each loop into one kernel.
+each loop into one kernel. The loops stop at `steps`, so padding costs them nothing.
 """
 
 from collections.abc import Callable
@@ -20,8 +20,26 @@ def pick(weights: Float[Array, "*batch option"], uniform: Float[Array, " *batch"
     return (running <= uniform[..., None] * running[..., -1:]).sum(-1, dtype=jnp.int32)
 
 
+def add_up(terms: Array, axis: int) -> Array:
+    """Sum term by term, which stays vectorised inside a loop where `sum` does not."""
+    return sum(jnp.unstack(terms, axis=axis), jnp.zeros(()))
+
+
+def scan_steps(step: Callable[[Any, Any], tuple[Any, Any]], start: Any, inputs: Any, steps: Any) -> Any:
+    """Return the outputs of `jax.lax.scan` over the first `steps` inputs, and ones for the rest."""
+    length = len(jax.tree.leaves(inputs)[0])
+
+    def body(t: Array, loop: Any) -> Any:
+        carry, now = step(loop[0], _at(inputs, t))
+        return carry, _put(loop[1], now, t)
+
+    shapes = jax.eval_shape(lambda: step(start, _at(inputs, 0))[1])
+    outputs = jax.tree.map(lambda shape: jnp.ones((length, *shape.shape), shape.dtype), shapes)
+    return jax.lax.fori_loop(0, steps, body, (start, outputs))[1]
+
+
 def filter_forward(
-    start: Array, advance: Callable[[Array, Any], Array], inputs: Any, axes: int | tuple[int, ...] = -1
+    start: Array, advance: Callable[[Array, Any], Array], inputs: Any, steps: Any, axes: int | tuple[int, ...] = -1
 ) -> tuple[Array, Array]:
     """Return each step's filtered distribution over `axes`, and the likelihood of that step given the earlier ones.
 
@@ -33,25 +51,42 @@ def filter_forward(
         total = weights.sum(axes, keepdims=True)
         return weights / total, (weights / total, total.squeeze(axes))
 
-    return jax.lax.scan(step, start, inputs)[1]
+    return scan_steps(step, start, inputs, steps)
 
 
 def sample_backward[State](
-    last: State, earlier: Callable[[State, Array, Any, Array], State], filtered: Array, inputs: Any, uniforms: Array
+    last: State,
+    earlier: Callable[[State, Array, Any, Array], State],
+    filtered: Array,
+    inputs: Any,
+    uniforms: Array,
+    steps: Any,
 ) -> State:
-    """Return a path that ends in `last`.
+    """Return a path that ends in `last` after `steps` steps, and is 0 from there on.
 
     `earlier(state, belief, step_inputs, uniform)` draws the state before `state`, from the belief about it and the
     inputs of the step between the two. It does not use `uniforms[0]`, which is left for drawing `last`.
     """
 
-    def step(state: State, t: Array) -> tuple[State, State]:
-        now, uniform = jax.tree.map(lambda array: array[t], (inputs, uniforms))
-        return earlier(state, filtered[jnp.maximum(t - 1, 0)], now, uniform), state
+    def body(done: Array, loop: tuple[State, State]) -> tuple[State, State]:
+        (state, path), t = loop, steps - 1 - done
+        return earlier(state, _at(filtered, jnp.maximum(t - 1, 0)), *_at((inputs, uniforms), t)), _put(path, state, t)
 
-    return jax.lax.scan(step, last, jnp.arange(len(filtered)), reverse=True)[1]
+    path = jax.tree.map(lambda state: jnp.zeros((len(filtered), *state.shape), state.dtype), last)
+    return jax.lax.fori_loop(0, steps, body, (last, path))[1]
 
 
 def delayed(path: Array, first: Any) -> Array:
     """Return each step's predecessor."""
     return jnp.concatenate([jnp.broadcast_to(jnp.asarray(first, path.dtype), (1, *path.shape[1:])), path[:-1]])
+
+
+def _at(arrays: Any, t: Any) -> Any:
+    return jax.tree.map(lambda a: jax.lax.dynamic_index_in_dim(a, t, 0, False, allow_negative_indices=False), arrays)
+
+
+def _put(arrays: Any, rows: Any, t: Array) -> Any:
+    def put(array: Array, row: Array) -> Array:
+        return jax.lax.dynamic_update_index_in_dim(array, row, t, 0, allow_negative_indices=False)
+
+    return jax.tree.map(put, arrays, rows)

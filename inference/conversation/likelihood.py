@@ -1,55 +1,55 @@
 """Log densities of a draw: the joint one, and the likelihood with the floor and the gaze summed out."""
 
+import math
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Float
 
+from ...models.conversation.declare import Sites
 from ...models.conversation.meeting import Meeting
-from ...models.conversation.model import Sites
-from ...models.conversation.priors import SitePriors
+from ...models.conversation.model import transitions
 from ...models.conversation.settings import Model
-from .factors import by_move, head_densities, head_evidence, last_gaze, speech_events, speech_evidence, transitions
-from .hmm import delayed
-from .site_priors import log_priors, parameter_trace
+from .factors import gaze_evidence, last_gaze, path_log_density, speech_evidence
+from .hmm import add_up, delayed, scan_steps
+from .paths import first_gaze, stays_and_shifts
 
 
-def log_joint(model: Model, meeting: Meeting, priors: SitePriors, sites: Sites) -> Array:
-    """Return the model's log density at values of all its latent sites."""
-    floor, gaze, everyone = sites["floor"], sites["gaze"], np.arange(meeting.people)
-    floors, looks, speech = (jnp.log(table) for table in transitions(model, meeting.people, sites))
-    each = looks[floor[:, None], everyone, last_gaze(gaze), gaze]
-    each += speech[floor[:, None], everyone, speech_events(model, meeting)]
-    heads = head_evidence(meeting, head_densities(model, sites, meeting))
-    stay, shift = (jnp.take_along_axis(array, gaze[..., None], -1)[..., 0] for array in heads)
-    each += jnp.log(jnp.where(gaze == last_gaze(gaze), stay, shift))
-    prior = sum(log_priors(parameter_trace(model, meeting.people, priors, sites)).values())
-    return prior + floors[delayed(floor, len(floors) - 1), floor].sum() + each.sum()
+def path_densities(model: Model, meeting: Meeting, sites: Sites) -> Sites:
+    """Return the log density of each site that runs over time, at values of all the latent sites."""
+    floor, gaze, present = sites["floor"], sites["gaze"], meeting.present
+    floors, looks = (jnp.log(table) for table in transitions(model, meeting, sites))
+    return {
+        "floor": floors[delayed(floor, len(floors) - 1), floor].sum(where=present),
+        "gaze": looks[floor[:, None], np.arange(meeting.people), last_gaze(gaze), gaze].sum(where=present[:, None]),
+        **{s.name: path_log_density(model, meeting, s, sites, floor, gaze) for s in meeting.streams(model)},
+    }
 
 
 def step_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[Array, " step"]:
     """Return the log probability of each step's data given the earlier steps and the parameters.
 
-    The exact filter has N^N states per floor. This one keeps the floor's distribution and each person's gaze given
-    the floor, and drops the dependence between people that remains after each step (Boyen and Koller's projection).
-    It is exact where the gaze is known.
+    The exact filter has a state for every pattern of gaze. This one keeps the floor's distribution and each person's
+    gaze given the floor, and drops the dependence between people that remains after each step (Boyen and Koller's
+    projection) and between the gaze and a floor that has just begun. It is exact where the gaze is known.
     """
-    tables = transitions(model, meeting.people, sites)
-    stay, shift = head_evidence(meeting, head_densities(model, sites, meeting))
-    scale = jnp.maximum(stay, shift).max(-1, keepdims=True)
-    looks, speech = jnp.moveaxis(tables.gaze, 0, -1), speech_evidence(tables, speech_events(model, meeting))
+    tables = transitions(model, meeting, sites)
+    lasts = jnp.diag(tables.floor)
+    stays, shifts = (jnp.moveaxis(table, 0, -1) for table in stays_and_shifts(tables))
 
-    def step(belief: Float[Array, "person target floor"], now: Any) -> tuple[Array, Array]:
-        stay, shift, speech = now
-        moved = belief @ tables.floor
-        floors = moved[0].sum(0)
-        weights = (moved[:, :, None] * looks * by_move(stay, shift)[..., None]).sum(1)
-        each = weights.sum(1, keepdims=True)
-        floors = floors * speech * (each[:, 0] / floors).prod(0)
-        return weights * (floors / floors.sum() / each), floors.sum()
+    def step(before: tuple[Float[Array, "person aim floor"], Array], now: Any) -> tuple[Any, Array]:
+        (belief, floors), (stay, shift, speech) = before, now
+        onward = floors @ tables.floor
+        moved = belief * lasts + belief.sum(-1, keepdims=True) * (onward - floors * lasts)
+        weights = add_up(moved[:, :, None] * shifts, 1) * shift[..., None] + moved * stays * stay[..., None]
+        each = add_up(weights, 1)
+        floors = onward * speech * math.prod(jnp.unstack(each / onward))
+        return (weights * (floors / floors.sum() / each)[:, None], floors / floors.sum()), floors.sum()
 
-    start = jnp.zeros(looks.shape[1:]).at[..., -1].set(jnp.eye(meeting.people))
-    return jnp.log(jax.lax.scan(step, start, (stay / scale, shift / scale, speech))[1]) + jnp.log(scale).sum((1, 2))
+    stay, shift = gaze_evidence(model, meeting, sites)
+    scale, floors = add_up(stay + shift, -1)[..., None], jnp.eye(len(lasts))[-1]
+    inputs = stay / scale, shift / scale, speech_evidence(model, meeting, sites)
+    likelihood = scan_steps(step, (first_gaze(tables)[..., None] * floors, floors), inputs, meeting.steps)
+    return (jnp.log(likelihood) + jnp.log(scale).sum((1, 2))) * meeting.present

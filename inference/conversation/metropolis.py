@@ -9,9 +9,9 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Float
 from numpyro.infer.util import constrain_fn, potential_energy, unconstrain_fn
 
-from ...models.conversation.model import Sites
+from ...models.conversation.declare import Sites
 
-PASSES = 4
+PASSES = 1
 _BEST_ACCEPTANCE = 0.44  # of a random walk in one dimension
 
 

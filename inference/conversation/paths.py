@@ -1,5 +1,6 @@
 """Draws of the floor and the gaze, each a pure function of uniform random numbers."""
 
+import math
 from typing import Any
 
 import jax
@@ -8,101 +9,105 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from .factors import HeadEvidence, Transitions, by_move, last_gaze
-from .hmm import delayed, filter_forward, pick, sample_backward
-
-type FloorPath = Int[Array, " step"]
-type GazePaths = Int[Array, "step person"]
+from ...models.conversation.model import Transitions
+from .factors import FloorPath, GazeEvidence, GazePaths, by_move, last_gaze
+from .hmm import add_up, delayed, filter_forward, pick, sample_backward
 
 
 def floor_evidence(
-    tables: Transitions, events: Int[Array, "step person"], gaze: GazePaths, without: Array | int = -1
+    tables: Transitions, speech: Float[Array, "step floor"], gaze: GazePaths, without: Array | int = -1
 ) -> Float[Array, "step floor"]:
-    """Return the likelihood of each floor, up to a factor per step, from everyone's speech and gaze but `without`'s."""
-    everyone = np.arange(gaze.shape[1])
+    """Return the likelihood of each floor, up to a factor per step, from speech and everyone's gaze but `without`'s."""
+    everyone, aims = np.arange(gaze.shape[1]), tables.gaze.shape[-1]
     looks = jnp.where((everyone == without)[:, None, None], 1.0, tables.gaze)
-    both = looks[..., None] * tables.speech[:, :, None, None]
-    both = jnp.moveaxis(both / both.max(0), 0, -1)  # scaled so that eight people's product cannot underflow
-    return both[everyone, last_gaze(gaze), gaze, events].prod(1)
+    # Scaled so that eight people's product cannot underflow.
+    looks = jax.lax.optimization_barrier(jnp.moveaxis(looks / looks.max(0), 0, -1).reshape(len(everyone), aims**2, -1))
+    moves = last_gaze(gaze) * aims + gaze
+    return math.prod((looks[person][moves[:, person]] for person in everyone), start=speech)
 
 
-def filter_floor(table: Float[Array, "floor floor"], evidence: Float[Array, "step floor"]) -> tuple[Array, Array]:
-    start = jnp.zeros(len(table)).at[-1].set(1)
-    return filter_forward(start, lambda belief, now: belief @ table * now, evidence)
+def first_gaze(tables: Transitions) -> Float[Array, "person aim"]:
+    people, aims = tables.gaze.shape[1:3]
+    return jnp.zeros((people, aims)).at[:, people - 1].set(1)
 
 
-def draw_floor(tables: Transitions, evidence: Float[Array, "step floor"], uniforms: Float[Array, " step"]) -> FloorPath:
-    filtered, into = filter_floor(tables.floor, evidence)[0], tables.floor.T
+def stays_and_shifts(tables: Transitions) -> tuple[Float[Array, "floor person aim"], Array]:
+    """Return the gaze table's diagonal, and the table without it."""
+    same = np.eye(tables.gaze.shape[-1])
+    return (tables.gaze * same).sum(-1), tables.gaze * (1 - same)
+
+
+def filter_floor(tables: Transitions, evidence: Float[Array, "step floor"], steps: Any) -> tuple[Array, Array]:
+    start = jnp.zeros(len(tables.floor)).at[-1].set(1)
+    return filter_forward(start, lambda belief, now: belief @ tables.floor * now, evidence, steps)
+
+
+def draw_floor(
+    tables: Transitions, evidence: Float[Array, "step floor"], uniforms: Float[Array, " step"], steps: Any
+) -> FloorPath:
+    filtered, into = filter_floor(tables, evidence, steps)[0], tables.floor.T
 
     def earlier(floor: Array, belief: Array, _: None, uniform: Array) -> Array:
         return pick(belief * into[floor], uniform)
 
-    return sample_backward(pick(filtered[-1], uniforms[0]), earlier, filtered, None, uniforms)
-
-
-def filter_gaze(
-    tables: Transitions, heads: HeadEvidence, floor: FloorPath
-) -> tuple[Float[Array, "step person target"], Float[Array, "step person"]]:
-    """Filter everyone's gaze at once: given the floor, people are independent."""
-
-    def advance(belief: Array, now: Any) -> Array:
-        floor, stay, shift = now
-        return (belief[..., None] * tables.gaze[floor] * by_move(stay, shift)).sum(1)
-
-    return filter_forward(jnp.eye(heads.stay.shape[1]), advance, (floor, heads.stay, heads.shift))
+    return sample_backward(pick(filtered[steps - 1], uniforms[0]), earlier, filtered, None, uniforms, steps)
 
 
 def draw_gaze(
-    tables: Transitions,
-    heads: HeadEvidence,
-    floor: FloorPath,
-    filtered: Float[Array, "step person target"],
-    uniforms: Float[Array, "step person"],
+    tables: Transitions, evidence: GazeEvidence, floor: FloorPath, uniforms: Float[Array, "step person"], steps: Any
 ) -> GazePaths:
-    targets = np.arange(filtered.shape[1])
+    """Draw everyone's gaze at once: given the floor, people are independent."""
+    aims, inputs = np.arange(tables.gaze.shape[-1]), (floor, *evidence)
+    stays, shifts = stays_and_shifts(tables)
+    onward, back = jnp.moveaxis(shifts, 2, 1), jnp.moveaxis(shifts, 3, 1)
+
+    def advance(belief: Array, now: Any) -> Array:
+        floor, stay, shift = now
+        return add_up(belief.T[..., None] * onward[floor], 0) * shift + belief * stays[floor] * stay
 
     def earlier(gaze: Array, belief: Array, now: Any, uniform: Array) -> Array:
-        floor, stay, shift = now
-        into = (tables.gaze[floor] * by_move(stay, shift) * (targets == gaze[:, None, None])).sum(-1)
+        (floor, stay, shift), chosen = now, aims == gaze[:, None]
+        into = add_up((chosen * shift).T[..., None] * back[floor], 0) + chosen * stays[floor] * stay
         return pick(belief * into, uniform)
 
-    last = pick(filtered[-1], uniforms[0])
-    return sample_backward(last, earlier, filtered, (floor, heads.stay, heads.shift), uniforms)
+    filtered = filter_forward(first_gaze(tables), advance, inputs, steps)[0]
+    return sample_backward(pick(filtered[steps - 1], uniforms[0]), earlier, filtered, inputs, uniforms, steps)
 
 
 def draw_floor_and_gaze(
     tables: Transitions,
-    heads: HeadEvidence,
+    heads: GazeEvidence,
     evidence: Float[Array, "step floor"],
     person: Array,
     uniforms: Float[Array, "step 2"],
+    steps: Any,
 ) -> tuple[FloorPath, Int[Array, " step"]]:
     """Draw the floor and one person's gaze as one chain. `evidence` must leave that person's gaze out."""
     looks = tables.gaze[:, person]
-    by_target, into = jnp.moveaxis(looks, 0, -1), tables.floor.T
+    by_aim, into = jnp.moveaxis(looks, 0, -1), tables.floor.T
     moves = by_move(heads.stay[:, person], heads.shift[:, person])
 
-    def advance(belief: Float[Array, "target floor"], now: Any) -> Array:
+    def advance(belief: Float[Array, "aim floor"], now: Any) -> Array:
         moves, evidence = now
         # A matrix product splits the loop's kernel, which pays only in larger groups.
         moved = belief @ tables.floor if belief.size > 200 else (belief[..., None] * tables.floor).sum(1)
-        return (moved[:, None] * by_target * moves[..., None]).sum(0) * evidence
+        return (moved[:, None] * by_aim * moves[..., None]).sum(0) * evidence
 
-    def pick_both(weights: Float[Array, "target floor"], uniform: Array) -> tuple[Array, Array]:
-        target = pick(weights.sum(1), uniform[0])
-        return pick(weights[target], uniform[1]), target
+    def pick_both(weights: Float[Array, "aim floor"], uniform: Array) -> tuple[Array, Array]:
+        aim = pick(weights.sum(1), uniform[0])
+        return pick(weights[aim], uniform[1]), aim
 
     def earlier(state: tuple[Array, Array], belief: Array, moves: Array, uniform: Array) -> tuple[Array, Array]:
-        floor, target = state
-        return pick_both(belief * into[floor] * (looks[floor] * moves)[:, target, None], uniform)
+        floor, aim = state
+        return pick_both(belief * into[floor] * (looks[floor] * moves)[:, aim, None], uniform)
 
-    start = jnp.zeros(by_target.shape[1:]).at[person, -1].set(1)
-    filtered = filter_forward(start, advance, (moves, evidence), axes=(0, 1))[0]
-    return sample_backward(pick_both(filtered[-1], uniforms[0]), earlier, filtered, moves, uniforms)
+    start = jnp.zeros(by_aim.shape[1:]).at[:, -1].set(first_gaze(tables)[0])
+    filtered = filter_forward(start, advance, (moves, evidence), steps, axes=(0, 1))[0]
+    return sample_backward(pick_both(filtered[steps - 1], uniforms[0]), earlier, filtered, moves, uniforms, steps)
 
 
 def draw_stepwise(
-    moves: Any, path: Int[Array, "step *chain"], first: Any, options: int, uniforms: Float[Array, "step *chain"]
+    moves: Any, path: Int[Array, "step *chain"], first: Any, options: int, uniforms: Array, steps: Any
 ) -> Int[Array, "step *chain"]:
     """Draw each step given its neighbours: the even steps, which are then independent, and then the odd ones.
 
@@ -112,29 +117,32 @@ def draw_stepwise(
     step = jnp.arange(len(path)).reshape(-1, *[1] * (path.ndim - 1))
 
     def half(parity: Array, path: Array) -> Array:
-        onward = jnp.roll(moves(every, path[..., None]), -1, 0).at[-1].set(1)
-        drawn = pick(moves(delayed(path, first)[..., None], every) * onward, uniforms)
-        return jnp.where(step % 2 == parity, drawn, path)
+        onward = jnp.where(step[..., None] < steps - 1, jnp.roll(moves(every, path[..., None]), -1, 0), 1)
+        weights = moves(delayed(path, first)[..., None], every)
+        # A start that breaks a label can leave no option beside the next step, which is then put right in its turn.
+        weights *= jnp.where((weights * onward).any(-1, keepdims=True), onward, 1)
+        return jnp.where((step % 2 == parity) & (step < steps), pick(weights, uniforms), path)
 
     return jax.lax.fori_loop(0, 2, half, path)
 
 
-def draw_floor_stepwise(tables: Transitions, evidence: Array, floor: FloorPath, uniforms: Array) -> FloorPath:
+def draw_floor_stepwise(
+    tables: Transitions, evidence: Array, floor: FloorPath, uniforms: Array, steps: Any
+) -> FloorPath:
     def moves(before: Array, after: Array) -> Array:
         return tables.floor[before, after] * jnp.take_along_axis(evidence, after, -1)
 
-    return draw_stepwise(moves, floor, len(tables.floor) - 1, len(tables.floor), uniforms)
+    return draw_stepwise(moves, floor, len(tables.floor) - 1, len(tables.floor), uniforms, steps)
 
 
 def draw_gaze_stepwise(
-    tables: Transitions, heads: HeadEvidence, floor: FloorPath, gaze: GazePaths, uniforms: Array
+    tables: Transitions, heads: GazeEvidence, floor: FloorPath, gaze: GazePaths, uniforms: Array, steps: Any
 ) -> GazePaths:
     everyone = np.arange(gaze.shape[1])
 
     def moves(before: Array, after: Array) -> Array:
         stay, shift = (jnp.take_along_axis(array, after, -1) for array in heads)
-        return tables.gaze[floor[:, None, None], everyone[:, None], before, after] * jnp.where(
-            before == after, stay, shift
-        )
+        evidence = jnp.where(before == after, stay, shift)
+        return tables.gaze[floor[:, None, None], everyone[:, None], before, after] * evidence
 
-    return draw_stepwise(moves, gaze, everyone, len(everyone), uniforms)
+    return draw_stepwise(moves, gaze, len(everyone) - 1, tables.gaze.shape[-1], uniforms, steps)

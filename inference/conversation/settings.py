@@ -2,15 +2,20 @@
 
 from pydantic import BaseModel, Field
 
+from ...models.conversation.meeting import Meeting
+
 
 class Sampler(BaseModel, frozen=True, extra="forbid"):
     """Every choice samples the same posterior."""
 
     blocked: bool = True
     """Draw whole paths of the floor and of each gaze. If false, each step is drawn given its two neighbours."""
-    joint: bool = True
+    joint: bool = False
     """Draw the floor together with the gaze of one person, chosen at random. Needs `blocked`."""
-    collapsed: bool = True
-    """Add a Metropolis move of each person's yaw means with their gaze summed out. Needs `blocked`."""
-    sweeps: int = Field(default=3, ge=1, le=1000)
-    """Sweeps per draw. The yaw means move slowly, and recording a draw costs more than a sweep."""
+    sweeps: int | None = Field(default=None, ge=1, le=1000)
+    """Sweeps per draw. None is 3 with heads, whose means move slowly, and 1 without."""
+    seating: bool = True
+    """After a fit with heads, try other seating orders in short chains of their own."""
+
+    def sweeps_for(self, meeting: Meeting) -> int:
+        return self.sweeps or (3 if "yaw_deg" in meeting.values else 1)

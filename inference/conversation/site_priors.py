@@ -1,6 +1,6 @@
 """Reads the priors from the model's trace, and decides which block updates each site."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import jax
@@ -12,25 +12,33 @@ from numpyro import handlers
 from numpyro.distributions import constraints
 from numpyro.distributions.transforms import biject_to
 
+from ...models.conversation.declare import SitePriors, Sites
 from ...models.conversation.distributions import ScaledInverseChi
-from ...models.conversation.model import Sites, sample_parameters
-from ...models.conversation.priors import SitePriors
+from ...models.conversation.meeting import Meeting
+from ...models.conversation.model import sample_parameters
 from ...models.conversation.settings import Model
+from ...models.conversation.streams.angles import HABITS, site_name
 
 type Trace = Mapping[str, Mapping[str, Any]]
 
-LOCATIONS = ("yaw_offset_deg", "yaw_gain", "yaw_mean_deg")
-"""These are drawn together, so they are conjugate only if all of them are."""
+
+def _of_angles(*parts: str) -> list[str]:
+    return [site_name(stream, part) for stream in HABITS for part in parts]
+
+
+LOCATIONS = [{site_name(stream, part) for part in ("offset_deg", "gain", "mean_deg", "away_deg")} for stream in HABITS]
+"""Each set is drawn together, so its sites are conjugate only if all of them are."""
+_MEANS = _of_angles("mean_deg", "away_deg")
 FAMILY: dict[str, type[dist.Distribution]] = {
     **dict.fromkeys(("floor_change", "floor_next", "gaze_change", "gaze_next"), dist.Beta),
-    **dict.fromkeys(("speech_change", "speech_share", "head_turn"), dist.Beta),
-    **dict.fromkeys((*LOCATIONS, "head_lag"), dist.Normal),
-    **dict.fromkeys(("yaw_sd_deg", "head_tremor_deg"), ScaledInverseChi),
+    **dict.fromkeys(("speech_change", "speech_share", *_of_angles("turn")), dist.Beta),
+    **dict.fromkeys((*_MEANS, *_of_angles("offset_deg", "gain", "lag")), dist.Normal),
+    **dict.fromkeys(_of_angles("sd_deg", "tremor_deg"), ScaledInverseChi),
     "away_weights": dist.Dirichlet,
 }
 
 
-def parameter_trace(model: Model, people: int, priors: SitePriors, sites: Sites | None = None) -> Trace:
+def parameter_trace(model: Model, meeting: Meeting, priors: SitePriors, sites: Sites | None = None) -> Trace:
     """Return the sample sites of the model's parameters at `sites`, and at a central value for any others."""
     given = sites or {}
 
@@ -40,30 +48,30 @@ def parameter_trace(model: Model, people: int, priors: SitePriors, sites: Sites 
         return given[site["name"]] if site["name"] in given else _central_value(site)
 
     traced = handlers.trace(handlers.substitute(sample_parameters, substitute_fn=value)).get_trace(
-        model, people, priors
+        model, meeting, priors
     )
     return {name: site for name, site in traced.items() if site["type"] == "sample"}
 
 
 def element_prior(site: Mapping[str, Any]) -> Any:
-    """Return the prior of one element of a site; for `yaw_mean_deg`, of its distance from where it is expected."""
+    """Return the prior of one element of a site; for a mean, of its distance from where it is expected."""
     prior = site["fn"].base_dist if type(site["fn"]) is dist.Independent else site["fn"]
-    if site["name"] == "yaw_mean_deg" and type(prior) is dist.TransformedDistribution and len(prior.transforms) == 1:
+    if site["name"] in _MEANS and type(prior) is dist.TransformedDistribution and len(prior.transforms) == 1:
         prior = prior.base_dist
     return prior.base_dist if type(prior) is dist.ExpandedDistribution else prior
 
 
-def conjugate_priors(trace: Trace) -> dict[str, Any]:
-    """Return the element prior of each site that has a Gibbs update. Metropolis takes the other latent sites."""
+def conjugate_priors(trace: Trace, held: Collection[str] = ()) -> dict[str, Any]:
+    """Return the element prior of each site that has a Gibbs update. Metropolis takes the others that are not held."""
     priors = {name: element_prior(site) for name, site in trace.items() if name in FAMILY}
-    refused = {name for name, prior in priors.items() if type(prior) is not FAMILY[name]}
-    refused |= set(LOCATIONS) if refused & set(LOCATIONS) else set()
+    refused = {name for name, prior in priors.items() if type(prior) is not FAMILY[name] or name in held}
+    refused = refused.union(*(group for group in LOCATIONS if group & refused))
     return {name: prior for name, prior in priors.items() if name not in refused}
 
 
-def check_priors(model: Model, people: int, priors: SitePriors) -> None:
+def check_priors(model: Model, meeting: Meeting, priors: SitePriors) -> None:
     """Raise a ValueError that names the first site whose prior neither Gibbs nor Metropolis can honour."""
-    for name, site in parameter_trace(model, people, priors).items():
+    for name, site in parameter_trace(model, meeting, priors).items():
         if site["is_observed"]:
             continue
         allowed: Any = FAMILY[name].support if name in FAMILY else constraints.real
@@ -101,11 +109,9 @@ def _central_value(site: Mapping[str, Any]) -> Array:
         raise ValueError(f"No block can update {site['name']}, which is discrete. Sum it out, as a mixture does.")
     if type(prior) is ScaledInverseChi:
         value = prior.scale
-    elif type(prior) in (dist.Beta, dist.Dirichlet, dist.Uniform):
-        value = prior.mean
-    elif type(prior) in (dist.Normal, dist.StudentT):
-        value = prior.loc
-        if site["name"] == "yaw_mean_deg":
+    elif type(prior) in (dist.Beta, dist.Dirichlet, dist.Uniform, dist.Normal, dist.StudentT):
+        value = prior.loc if type(prior) is dist.StudentT else prior.mean
+        if site["name"] in _MEANS:
             value = site["fn"].base_dist.transforms[0](value)
     else:
         try:

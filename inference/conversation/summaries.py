@@ -6,11 +6,12 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from ...models.conversation.floors import KINDS, list_floors, regime_of_floor
+from ...models.conversation.floors import KINDS, floor_holders, list_floors, regime_of_floor
+from ...models.conversation.layout import target_of
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.settings import Model
+from .factors import FloorPath, GazePaths
 from .hmm import delayed
-from .paths import FloorPath, GazePaths
 from .patterns import gaze_patterns, place_values
 
 DIMS = {
@@ -21,8 +22,16 @@ DIMS = {
     "attention": ["speaker", "viewer"],
     "mutual_gaze_s": ["person", "target"],
     "gaze_pattern_share": ["pattern"],
+    "gaze_while_speaking": ["person"],
+    "gaze_while_listening": ["person"],
+    "place_share": ["person", "place"],
 }
-STEP_DIMS = {"regime_probability": ["regime"], "gaze": ["person", "target"], "addressing": ["speaker", "addressee"]}
+STEP_DIMS = {
+    "regime_probability": ["regime"],
+    "gaze": ["person", "target"],
+    "addressing": ["speaker", "addressee"],
+    "place_probability": ["person", "place"],
+}
 
 
 def addressing(model: Model, meeting: Meeting, floor: FloorPath) -> Int[Array, " step"]:
@@ -31,47 +40,62 @@ def addressing(model: Model, meeting: Meeting, floor: FloorPath) -> Int[Array, "
     A dyad that has no direction takes as its speaker the member who spoke last.
     """
     people = meeting.people
-    floors = list_floors(people, model.directed_dyads)
-    speaker, addressee = jnp.array([(f.holders[0], f.holders[-1]) if f.holders else (people, 0) for f in floors])[
-        floor
-    ].T
+    speaker, addressee = jnp.asarray(floor_holders(people, model.directed_dyads))[floor].T
     if not model.directed_dyads:
         steps = jnp.arange(len(floor))
-        spoke_at = jax.lax.cummax(jnp.where(meeting.speaking == 1, steps[:, None], -1))
-        swap = (speaker < people) & (spoke_at[steps, addressee] > spoke_at[steps, speaker % people])
+        spoke_at = jax.lax.cummax(jnp.where(meeting.values["speaking"] == 1, steps[:, None], -1))
+        swap = spoke_at[steps, addressee] > spoke_at[steps, speaker]
         speaker, addressee = jnp.where(swap, addressee, speaker), jnp.where(swap, speaker, addressee)
-    return speaker * people + addressee
+    return jnp.where(speaker < 0, people**2, speaker * people + addressee)
 
 
 def totals(model: Model, meeting: Meeting, floor: FloorPath, gaze: GazePaths) -> dict[str, Array]:
-    steps, people = gaze.shape
+    """The floor counts in the steps that are covered, and a person's gaze in those in which they are seen."""
+    people, everyone, layout = meeting.people, np.arange(meeting.people), meeting.layout(model)
     regimes, patterns = list_floors(people, False), gaze_patterns(people)
+    covered, seen, target = 1.0 * meeting.covered, 1.0 * meeting.seen, target_of(gaze)
     regime = _regime(model, people, floor)
-    in_regime = jnp.bincount(regime, length=len(regimes)).astype(float)
-    episodes = jnp.bincount(regime, (regime != delayed(regime, -1)).astype(float), length=len(regimes))
+    in_regime = jnp.bincount(regime, covered, length=len(regimes))
+    starts = regime != delayed(jnp.where(meeting.covered, regime, -1), -1)
+    episodes = jnp.bincount(regime, covered * starts, length=len(regimes))
     of_kind = jnp.array([[r.kind == kind for r in regimes] for kind in KINDS], float)
-    looks: Float[Array, "step person target"] = jax.nn.one_hot(gaze, people)
-    at_people, talking = looks * (1 - np.eye(people)), (meeting.speaking == 1).astype(float)
-    addressed = jnp.bincount(addressing(model, meeting, floor), length=people**2 + 1)[:-1].reshape(people, people)
-    pattern = jnp.asarray(patterns.of_code)[(gaze * place_values(people)).sum(1)]
-    return {
-        "regime_share": in_regime / steps,
-        "regime_duration_s": model.step_s * (of_kind @ in_regime) / jnp.maximum(of_kind @ episodes, 1),
-        "addressing_s": model.step_s * addressed.astype(float),
-        "gaze_share": looks.mean(0),
-        "attention": ((at_people * talking[:, None]).sum(0) / jnp.maximum(talking.sum(0), 1)).T,
+    addressed = jnp.bincount(addressing(model, meeting, floor), covered, length=people**2 + 1)[:-1]
+    looks: Float[Array, "step person target"] = jax.nn.one_hot(target, people) * seen[..., None]
+    at_people, talking = looks * (1 - np.eye(people)), 1.0 * (meeting.values["speaking"] == 1)
+    listening = (meeting.values["speaking"] == 0) * talking.max(1, keepdims=True)
+    together = covered * (meeting.seen == meeting.seen.any(0)).all(1)
+    pattern = jnp.asarray(patterns.of_code)[(target * place_values(people)).sum(1)]
+    found = {
+        "regime_share": _share(in_regime, covered.sum()),
+        "regime_duration_s": model.step_s * _share(of_kind @ in_regime, of_kind @ episodes),
+        "addressing_s": model.step_s * addressed.reshape(people, people),
+        "gaze_share": _share(looks.sum(0), seen.sum(0)[:, None]),
+        "attention": _share((at_people * talking[:, None]).sum(0).T, talking.T @ seen),
         "mutual_gaze_s": model.step_s * (at_people * at_people.mT).sum(0),
-        "gaze_pattern_share": jnp.bincount(pattern, length=len(patterns.chance)) / steps,
+        "gaze_pattern_share": _share(jnp.bincount(pattern, together, length=len(patterns.chance)), together.sum()),
     }
+    for name, doing in (("speaking", talking * seen), ("listening", listening * seen)):
+        found[f"gaze_while_{name}"] = _share((doing * (target != everyone)).sum(0), doing.sum(0))
+    if layout.places:
+        at_places = jax.nn.one_hot(gaze - layout.first_place, layout.places) * seen[..., None]
+        found["place_share"] = _share(at_places.sum(0), seen.sum(0)[:, None])
+    return found
 
 
 def indicators(model: Model, meeting: Meeting, floor: FloorPath, gaze: GazePaths) -> dict[str, Array]:
-    people = meeting.people
-    return {
+    people, layout = meeting.people, meeting.layout(model)
+    found = {
         "regime_probability": jax.nn.one_hot(_regime(model, people, floor), len(list_floors(people, False))),
-        "gaze": jax.nn.one_hot(gaze, people),
+        "gaze": jax.nn.one_hot(target_of(gaze), people),
         "addressing": jax.nn.one_hot(addressing(model, meeting, floor), people**2).reshape(-1, people, people),
     }
+    if layout.places:
+        found["place_probability"] = jax.nn.one_hot(gaze - layout.first_place, layout.places)
+    return found
+
+
+def _share(part: Array, whole: Array) -> Array:
+    return part / jnp.maximum(whole, 1)
 
 
 def _regime(model: Model, people: int, floor: FloorPath) -> Int[Array, " step"]:

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
+import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 from jax.typing import ArrayLike
@@ -30,3 +31,8 @@ class ScaledInverseChi(dist.Distribution):
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         return jnp.log(2 * value) + self._variance().log_prob(value**2)
+
+
+def episode_counts(dwell_s: Any, weight: float, step_s: float) -> tuple[Any, Any]:
+    """Return the Beta counts of a chance per step, after `weight` episodes that lasted `dwell_s` on average."""
+    return 1 + weight, 1 + weight / np.expm1(step_s / dwell_s)

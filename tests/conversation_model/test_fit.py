@@ -1,4 +1,4 @@
-"""A fit to a simulated meeting: the truth, ArviZ, predictive checks, checkpoints and NumPyro's own MCMC."""
+"""A fit to a simulated meeting: the truth, ArviZ, predictive checks, checkpoints, padding and the seating."""
 
 import subprocess
 import sys
@@ -8,17 +8,15 @@ import jax
 import numpy as np
 import pytest
 import xarray as xr
-from conversation_cases import key, small_meeting
 from matplotlib import pyplot
-from numpyro.infer import MCMC
 
 from shigusa.experiments.demo.conversation import DURATION_S
 from shigusa.inference.conversation.fit import fit_conversation
-from shigusa.inference.conversation.kernel import ConversationGibbs
-from shigusa.inference.conversation.predictive import with_predictive
+from shigusa.inference.conversation.predictive import prior_predictive, with_predictive
+from shigusa.inference.conversation.seating import compare, ranked_orders, reseated
 from shigusa.inference.errors import SamplerError
 from shigusa.inference.settings import Mcmc
-from shigusa.models.conversation.priors import Prior, site_priors
+from shigusa.models.conversation.priors import Prior
 from shigusa.models.conversation.settings import Model
 from shigusa.models.conversation.simulate import simulate_meeting
 
@@ -48,7 +46,8 @@ def test_the_truth_is_recovered(data, tree):
     assert (marginals["regime_probability"].idxmax("regime") == data["true_regime"]).mean() > 0.9
     means = tree["posterior"]["yaw_mean_deg"]
     assert (abs(means.mean(["chain", "draw"]) - data["true_yaw_mean_deg"]) < 4 * means.std(["chain", "draw"])).all()
-    assert not tree.attrs["mirrored"]
+    assert tree.attrs["seating_ok"]
+    assert "as given fits best" in tree.attrs["seating"]
 
 
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
@@ -66,13 +65,18 @@ def test_arviz_reads_the_stored_file_and_prefers_the_prior_that_fits(data, tree,
 
 
 def test_the_posterior_predicts_the_spread_of_yaw_better_than_the_prior(tree):
-    checked = with_predictive(tree, prior=PRIOR, draws=20)
+    checked = with_predictive(tree, draws=20)
     observed = tree["observed_data"]["yaw_deg"].quantile([0.25, 0.75], "time")
     prior, posterior = (
         abs(checked[f"{group}_predictive"]["yaw_deg"].quantile([0.25, 0.75], "time") - observed).median()
         for group in ("prior", "posterior")
     )
     assert posterior < prior / 2
+    # The prior is the fit's own, which is wider than the default.
+    usual = prior_predictive(tree["observed_data"].to_dataset(), draws=20)
+    own, default = (np.log(found["prior"]["speech_change"]).std("draw").median() for found in (checked, usual))
+    assert own > 4 * default
+    assert checked["prior"]["regime_share"].sum("regime").round(6).min() == 1
 
 
 def test_an_extended_fit_has_the_draws_of_one_long_fit(data, tree, checkpoint):
@@ -82,13 +86,44 @@ def test_an_extended_fit_has_the_draws_of_one_long_fit(data, tree, checkpoint):
     xr.testing.assert_identical(extended["sample_stats"]["lp"][:, :100], tree["sample_stats"]["lp"])
 
 
-def test_the_kernel_runs_under_numpyro_without_storing_the_paths():
-    meeting = small_meeting()
-    mcmc = MCMC(ConversationGibbs(), num_warmup=5, num_samples=10, progress_bar=False)
-    mcmc.run(key(0), meeting, site_priors(Prior(), Model(), meeting), extra_fields=("~z.floor", "~z.gaze"))
-    samples = jax.device_get(mcmc.get_samples())
-    assert "floor" not in samples
-    assert len(np.unique(samples["yaw_mean_deg"])) == 10 * 3 * 2
+@pytest.mark.usefixtures("tree")
+def test_a_meeting_of_another_length_compiles_nothing_and_its_padding_is_dropped(data):
+    with jax.no_tracing():
+        found = fit_conversation(data.isel(time=slice(433)), prior=PRIOR, mcmc=SHORT)
+    assert (found["marginals"].sizes["time"], found["log_likelihood"].sizes["block"]) == (433, 22)
+    np.testing.assert_allclose(found["posterior"]["gaze_share"].sum("target"), 1)
+    np.testing.assert_allclose(
+        found["posterior"]["gaze_share"].mean(["chain", "draw"]), found["marginals"]["gaze"].mean("time")
+    )
+
+
+def test_steps_that_were_not_seen_are_left_out_of_the_summaries(data, tree):
+    seen = xr.ones_like(data["speaking"], bool)
+    seen[300:, 0] = False
+    found = fit_conversation(data.assign(seen=seen, covered=data["time"] < 100), prior=PRIOR, mcmc=SHORT)
+    mean, marginals = found["posterior"].to_dataset().mean(["chain", "draw"]), tree["marginals"]
+    np.testing.assert_allclose(mean["gaze_share"], marginals["gaze"].where(seen).mean("time"))
+    np.testing.assert_allclose(mean["regime_share"], marginals["regime_probability"][:200].mean("time"))
+
+
+@pytest.mark.parametrize(("order", "mirrored"), [((0, 3, 2, 1), 1), ((0, 2, 1, 3), 0)], ids=["mirrored", "swapped"])
+def test_a_wrong_seating_order_is_put_right(data, order, mirrored, caplog):
+    found = fit_conversation(reseated(data, order), prior=PRIOR, mcmc=SHORT.model_copy(update={"draws": 4}))
+    assert (found.attrs["seating_ok"], found.attrs["mirrored"]) == (0, mirrored)
+    assert found["seating"]["order"][0] == "A, B, C, D"
+    assert "[A, B, C, D] fits much better" in caplog.text
+
+
+def test_every_order_of_eight_is_ranked_and_a_tie_is_not_a_finding():
+    rng, people = np.random.default_rng(0), np.arange(8)
+    speaker = np.repeat(rng.integers(8, size=60), 10)[:, None]
+    yaw = 14.0 * ((speaker - people) % 8 - 4) + rng.normal(0, 20, (600, 8))
+    order, grid = (0, 5, 2, 7, 1, 3, 6, 4), ("time", "person")
+    data = xr.Dataset({"speaking": (grid, speaker == people), "yaw_deg": (grid, yaw)}, {"person": list("ABCDEFGH")})
+    assert ranked_orders(reseated(data, order))[0] == tuple(np.argsort(order))
+    found = compare(data, lambda _: rng.normal())[1]
+    assert found["seating_ok"]
+    assert "do not settle" in found["seating"]
 
 
 def test_numpyro_factors_work_when_arviz_is_imported_first():

@@ -5,46 +5,39 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 import pytest
-from conversation_cases import LOOSE, PAPER, assert_within_error, key, pooled_spread, small_meeting
+from conversation_cases import LOOSE, PAPER, assert_within_error, key, pooled_spread, small_data, small_meeting
 from jax.flatten_util import ravel_pytree
 from numpyro import handlers
 from numpyro.infer.util import potential_energy, unconstrain_fn
 
-from shigusa.inference.conversation.factors import head_densities
 from shigusa.inference.conversation.kernel import draw_parameters, init, step
 from shigusa.inference.conversation.settings import Sampler
-from shigusa.inference.conversation.statistics import collect
+from shigusa.models.conversation.meeting import meeting_arrays
 from shigusa.models.conversation.model import STATES, conversation_model, sample_parameters
 from shigusa.models.conversation.priors import site_priors
 from shigusa.models.conversation.settings import Model
 from shigusa.models.conversation.simulate import run_forward
 
-NOT_CONJUGATE = LOOSE.model_copy(
-    update={"yaw_mean_df": 6.0, "sites": {"yaw_sd_deg": pooled_spread, "floor_change": dist.Kumaraswamy(2.0, 5.0)}}
-)
+REPLACED = {"yaw_sd_deg": pooled_spread, "floor_change": dist.Kumaraswamy(2.0, 5.0), "yaw_gain": dist.Uniform(0.4, 0.7)}
+NOT_CONJUGATE = LOOSE.model_copy(update={"yaw_mean_df": 6.0, "sites": REPLACED})
 
 
 def test_conditionals_follow_the_model_density():
     """Draws x from a density p have E[d log p] = 0 and E[(x - c) d log p] = -1 for each coordinate (Stein)."""
     model, meeting, chains = Model(), small_meeting(), 1500
-    priors = site_priors(LOOSE, model, meeting)
+    priors = site_priors(LOOSE.model_copy(update={"yaw_layout": "range"}), model, meeting)
     floor = jnp.array([0, 0, 3, 5, 5, 1, 9, 7])
-    gaze = jnp.array([[1, 1, 1, 2, 2, 2, 0, 0], [0, 0, 0, 2, 2, 2, 1, 1], [0, 0, 0, 1, 1, 2, 2, 2]]).T
+    gaze = jnp.array([[0, 0, 0, 1, 1, 1, 2, 2], [1, 1, 1, 0, 0, 0, 3, 2], [0, 0, 0, 1, 1, 4, 4, 4]]).T
     given_paths = handlers.condition(conversation_model, data={"floor": floor, "gaze": gaze})
 
     def chain(chain_key):
         def update(sites, keys):
-            uniforms = jax.random.uniform(keys[0], gaze.shape)
-            statistics = collect(model, meeting, head_densities(model, sites, meeting), floor, gaze, uniforms)
-            return draw_parameters(keys[1:], model, 3, priors, statistics, sites, jnp.zeros(2), 0.0)[0], None
+            return draw_parameters(keys, model, meeting, priors, sites, start.log_steps, 0.0)[0], None
 
-        start = {
-            name: value
-            for name, value in init(model, chain_key, 0, meeting, priors, None).z.items()
-            if name not in STATES
-        }
-        sites = jax.lax.scan(update, start, jax.random.split(chain_key, (25, 4)))[0]
-        free = unconstrain_fn(sample_parameters, (model, 3, priors), {}, sites)
+        start = init(model, chain_key, 0, meeting, priors, {"floor": floor, "gaze": gaze})
+        sites = jax.lax.scan(update, start.z, jax.random.split(chain_key, (40, 4)))[0]
+        sites = {name: value for name, value in sites.items() if name not in STATES}
+        free = unconstrain_fn(sample_parameters, (model, meeting, priors), {}, sites)
         score = jax.grad(lambda free: -potential_energy(given_paths, (model, meeting, priors), {}, free))(free)
         return ravel_pytree(free)[0], ravel_pytree(score)[0]
 
@@ -53,39 +46,50 @@ def test_conditionals_follow_the_model_density():
     assert_within_error(terms.mean(0), terms.std(0) / np.sqrt(chains), "Stein identities")
 
 
-@pytest.mark.parametrize(("model", "prior"), [(Model(), LOOSE), (PAPER, NOT_CONJUGATE)], ids=["default", "paper"])
-def test_geweke(model, prior):
-    """Alternating a sweep with new data must leave the joint distribution of everything as the model draws it."""
-    meeting, chains = small_meeting()._replace(gaze_label=np.full((8, 3), -1)), 3000
-    priors = site_priors(prior, model, meeting)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "prior", "data"),
+    [
+        (Model(), LOOSE, small_data("eye_yaw_deg", place=True)),
+        (PAPER, NOT_CONJUGATE, small_data().isel(person=[0, 1])),
+    ],
+    ids=["eyes and a place", "paper, two people"],
+)
+def test_geweke(model, prior, data):
+    """Alternating a sweep with new data must leave the joint distribution of everything as the model draws it.
+
+    The last two steps are padding, which the sweep must not count.
+    """
+    data, chains, steps = data.drop_vars("gaze"), 3000, 6
+    meeting = meeting_arrays(data, model)
+    for values in meeting.values.values():
+        values[steps:] = np.nan
+    meeting = meeting._replace(steps=np.int32(steps))
+    priors, everyone, layout = site_priors(prior, model, meeting), np.arange(meeting.people), meeting.layout(model)
 
     def observed(drawn):
-        gaps = {
-            name: jnp.where(np.isnan(getattr(meeting, name)), np.nan, drawn[name]) for name in ("speaking", "yaw_deg")
-        }
-        return meeting._replace(**gaps)
+        return meeting._replace(values={n: jnp.where(np.isnan(v), np.nan, drawn[n]) for n, v in meeting.values.items()})
 
     def features(drawn):
-        floor, gaze, everyone = drawn["floor"], drawn["gaze"], np.arange(3)
-        at = np.minimum((np.arange(3) - everyone[:, None] - 1) % 3, drawn["yaw_mean_deg"].shape[1] - 1)
-        residuals = drawn["yaw_deg"] - drawn["yaw_mean_deg"][everyone, jnp.asarray(at)[everyone, gaze]]
-        parameters = ravel_pytree({n: v for n, v in drawn.items() if n not in (*STATES, "speaking", "yaw_deg")})[0]
+        floor, gaze = drawn["floor"][:steps], drawn["gaze"][:steps]
+        parameters = ravel_pytree({n: v for n, v in drawn.items() if n not in (*STATES, *meeting.values)})[0]
         paths = [
             jax.nn.one_hot(floor, 10).mean(0),
-            jax.nn.one_hot(gaze, 3).mean(0),
+            jax.nn.one_hot(gaze, layout.aims).mean(0),
             (floor[1:] == floor[:-1]).mean(),
             (gaze[1:] == gaze[:-1]).mean(0),
-            (gaze == floor[:, None]).mean(0),
-            (drawn["speaking"] * (floor[:, None] == everyone)).mean(0),
-            jnp.log1p(residuals**2).mean(0),
+            (layout.targets()[everyone] * jax.nn.one_hot(gaze, layout.aims) == floor[:, None, None]).mean((0, 2)),
+            (drawn["speaking"][:steps] * (floor[:, None] == everyone)).mean(0),
             drawn["yaw_mean_deg"] - drawn["yaw_offset_deg"][:, None],
-            (drawn["yaw_mean_deg"].sum(1) / at.max() - drawn["yaw_offset_deg"]) ** 2,
+            (drawn["yaw_mean_deg"].mean(1) - drawn["yaw_offset_deg"]) ** 2,
         ]
+        for angle in meeting.streams(model)[1:]:
+            paths.append(jnp.log1p((drawn[angle.name][:steps] - angle.means(drawn)[everyone, gaze]) ** 2).mean(0))
         return jnp.concatenate([parameters, jnp.log(jnp.abs(parameters)), *map(jnp.ravel, paths)])
 
     def chain(chain_key):
         def alternate(drawn, keys):
-            latent = {name: value for name, value in drawn.items() if name not in ("speaking", "yaw_deg")}
+            latent = {name: value for name, value in drawn.items() if name not in meeting.values}
             state = init(model, keys[0], 0, observed(drawn), priors, latent)
             swept = step(model, Sampler(), state, observed(drawn), priors).z
             again = run_forward(model, keys[1], meeting, priors, swept)

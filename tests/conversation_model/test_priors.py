@@ -1,6 +1,4 @@
-"""Every shipped prior, and one from outside, against NUTS on the model with the floor and the gaze summed out."""
-
-from importlib.resources import files
+"""Shipped priors against NUTS on the model with the floor and the gaze summed out, and the priors that are refused."""
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +6,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
-from conversation_cases import assert_within_error, key, mean_and_error, pooled_spread, shipped, small_meeting
+from conversation_cases import assert_within_error, key, mean_and_error, shipped, small_data
 from jax.flatten_util import ravel_pytree
 from numpyro.infer.hmc import hmc
 from numpyro.infer.util import ParamInfo, potential_energy, unconstrain_fn
@@ -21,20 +19,21 @@ from shigusa.inference.conversation.site_priors import parameter_trace
 from shigusa.inference.driver import run_chains
 from shigusa.inference.errors import SamplerError
 from shigusa.inference.settings import Mcmc
+from shigusa.models.conversation.meeting import meeting_arrays
 from shigusa.models.conversation.model import STATES, sample_parameters
 from shigusa.models.conversation.priors import Prior, site_priors
 from shigusa.models.conversation.settings import Model
 
 MODEL = Model()
-SHIPPED = sorted(path.stem for path in (files("shigusa.conf") / "conversation" / "prior").iterdir())
 GIBBS = ConversationGibbs(MODEL, Sampler(sweeps=1))
 
 
 def anchored_meeting():
     """Each person has a labelled look at each seat. Otherwise the yaw means have modes that NUTS cannot cross."""
-    meeting = small_meeting()
-    meeting.gaze_label[[0, 4], 0], meeting.gaze_label[[0, 4], 1], meeting.gaze_label[[1, 4], 2] = [1, 2], [0, 2], [0, 1]
-    return meeting
+    data = small_data()
+    data["gaze"][0, [0, 4]], data["gaze"][1, [0, 4]], data["gaze"][2, [1, 4]] = [1, 2], [0, 2], [0, 1]
+    data["yaw_deg"][2, 6:], data["gaze"][2, 6] = [20, 15], -1
+    return meeting_arrays(data)
 
 
 MEETING = anchored_meeting()
@@ -42,7 +41,7 @@ MEETING = anchored_meeting()
 
 def unconstrained(sites, priors):
     parameters = {name: value for name, value in sites.items() if name not in STATES}
-    return ravel_pytree(unconstrain_fn(sample_parameters, (MODEL, 3, priors), {}, parameters))
+    return ravel_pytree(unconstrain_fn(sample_parameters, (MODEL, MEETING, priors), {}, parameters))
 
 
 def record(state, _, priors):
@@ -57,7 +56,7 @@ def gibbs(prior, mcmc):
 @jax.jit
 def nuts(chain_key, priors, start, covariance):
     """The start and the mass matrix change how well NUTS mixes, but not what it samples."""
-    central = {name: site["value"] for name, site in parameter_trace(MODEL, 3, priors).items()}
+    central = {name: site["value"] for name, site in parameter_trace(MODEL, MEETING, priors).items()}
     unflatten = unconstrained(central, priors)[1]
     begin, advance = hmc(lambda z: potential_energy(summed_model, (MODEL, MEETING, priors), {}, unflatten(z)))
     # A made-up first energy, which warm-up leaves at once, saves compiling the gradient twice.
@@ -67,9 +66,10 @@ def nuts(chain_key, priors, start, covariance):
     return jax.lax.scan(lambda state, _: (advance(state), state.z), state, length=700)[1][100:]
 
 
-@pytest.mark.parametrize("name", [*SHIPPED, "outside"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["default", "vague"])
 def test_posterior_matches_nuts_with_the_states_summed_out(name):
-    prior = Prior(sites={"yaw_sd_deg": pooled_spread}) if name == "outside" else shipped("prior", name)
+    prior = shipped("prior", name)
     ours, priors = gibbs(prior, Mcmc(chains=2, warmup=300, draws=4000)), site_priors(prior, MODEL, MEETING)
     covariance = np.cov(np.vstack(ours).T)
     reference = np.stack([nuts(key(seed), priors, chain[-1], covariance) for seed, chain in enumerate(ours)])
@@ -86,8 +86,12 @@ def test_posterior_matches_nuts_with_the_states_summed_out(name):
 def test_each_hyperparameter_changes_the_draws_and_compiles_nothing():
     mcmc, prior = Mcmc(chains=1, warmup=300, draws=4), Prior()
     usual = gibbs(prior, mcmc)
-    changes = {name: 1.5 * value for name, value in prior if isinstance(value, float)} | {"typical": "clear"}
-    # The other three change the model's structure, and have their own cases above.
+    changes = (
+        {name: 1.5 * value for name, value in prior if isinstance(value, float)}
+        | {"away_bias_limit": 0.1}
+        | {"typical": "clear"}
+    )
+    # The other three change the model's structure, and are in test_parameters.py.
     assert Prior.model_fields.keys() - changes.keys() == {"yaw_layout", "yaw_mean_df", "sites"}
     with jax.no_tracing():
         np.testing.assert_array_equal(gibbs(prior, mcmc), usual)

@@ -3,6 +3,7 @@ defaults: [default, _self_]
 floor_weight: 2
 gaze_weight: 2
 speech_weight: 2
+spread_scale: 4
 yaw_gain_sd: 0.2
 yaw_mean_sd_deg: 10
 yaw_weight: 4

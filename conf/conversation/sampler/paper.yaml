@@ -2,4 +2,3 @@
 defaults: [default, _self_]
 blocked: false
 joint: false
-collapsed: false

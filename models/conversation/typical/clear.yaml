@@ -28,3 +28,6 @@ directed: &clear
     "* stops": 0.5
   speech_share: {centre: 0.9, speaker: 0.9, member: 0.5, addressee: 0.1, "*": 0.02}
 undirected: *clear
+two people: *clear
+traits:
+  spread: {"*": 0.2}
