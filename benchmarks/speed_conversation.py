@@ -18,13 +18,15 @@ from numpyro.infer.util import potential_energy, unconstrain_fn
 from run import row
 
 from shigusa.inference.conversation.exact import summed_model
-from shigusa.inference.conversation.kernel import ConversationGibbs, State
-from shigusa.inference.conversation.likelihood import log_joint
+from shigusa.inference.conversation.kernel import SEARCH_SEED, ConversationGibbs, State
+from shigusa.inference.conversation.likelihood import path_densities
+from shigusa.inference.conversation.site_priors import log_priors, parameter_trace
 from shigusa.inference.conversation.summaries import totals
 from shigusa.inference.driver import SEGMENT
+from shigusa.models.conversation.declare import SitePriors
 from shigusa.models.conversation.meeting import Meeting, meeting_arrays
 from shigusa.models.conversation.model import STATES, sample_parameters
-from shigusa.models.conversation.priors import Prior, SitePriors, site_priors
+from shigusa.models.conversation.priors import Prior, site_priors
 from shigusa.models.conversation.settings import Model
 from shigusa.models.conversation.simulate import CLEAR, simulate_meeting
 
@@ -38,14 +40,15 @@ def advance(state: State, meeting: Meeting, priors: SitePriors, draws: int) -> t
     def draw(state: State, _: None) -> tuple[State, Any]:
         state = KERNEL.sample(state, (meeting, priors), {})
         shares = totals(MODEL, meeting, state.z["floor"], state.z["gaze"])["regime_share"]
-        return state, (log_joint(MODEL, meeting, priors, state.z), shares)
+        terms = log_priors(parameter_trace(MODEL, meeting, priors, state.z)) | path_densities(MODEL, meeting, state.z)
+        return state, (sum(terms.values()), shares)
 
     return jax.lax.scan(draw, state, length=draws)
 
 
 @functools.partial(jax.jit, static_argnums=3)
 def start(seed: int, meeting: Meeting, priors: SitePriors, warmup: int) -> State:
-    return KERNEL.init(jax.random.key(seed, impl="philox4x32"), warmup, None, (meeting, priors), {})
+    return KERNEL.init(jax.random.key(seed, impl="philox4x32"), warmup, {SEARCH_SEED: 0}, (meeting, priors), {})
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:
@@ -79,7 +82,7 @@ def nuts_at_best(meeting: Meeting, priors: SitePriors, state: State) -> float:
 
     @jax.jit
     def gradient(sites: Any) -> Any:
-        free = unconstrain_fn(sample_parameters, (MODEL, meeting.people, priors), {}, sites)
+        free = unconstrain_fn(sample_parameters, (MODEL, meeting, priors), {}, sites)
         return jax.grad(functools.partial(potential_energy, summed_model, (MODEL, meeting, priors), {}))(free)
 
     call = functools.partial(gradient, {name: value for name, value in state.z.items() if name not in STATES})
@@ -90,7 +93,7 @@ def sweep_ms(people: int, duration_s: float, whole_s: float) -> float:
     meeting = meeting_arrays(simulate_meeting(people, whole_s).sel(time=slice(duration_s - MODEL.step_s)))
     priors = site_priors(Prior(), MODEL, meeting)
     call = functools.partial(advance, start(0, meeting, priors, 0), meeting, priors, SEGMENT)
-    return 1e3 * min(timed(call)[1] for _ in range(4)) / (SEGMENT * KERNEL.sampler.sweeps)
+    return 1e3 * min(timed(call)[1] for _ in range(4)) / (SEGMENT * KERNEL.sampler.sweeps_for(meeting))
 
 
 @jax.enable_x64()

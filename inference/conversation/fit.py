@@ -33,8 +33,6 @@ from .tree import block_steps, build_tree, prefixed
 log = logging.getLogger(__name__)
 
 MONITORED = ("lp", "regime_share", "gaze_share")
-_SHORTER = [150, 250, 350]
-"""Draws are nearly independent where the gaze is clear, so the chains may stop sooner than usual."""
 _SEATING_CHAIN = Mcmc(chains=1, warmup=20, draws=5)
 _AUTOMATIC_WORK = 150_000_000
 """Steps times people squared times sweeps, per chain, past which the chains do not lengthen of themselves."""
@@ -44,7 +42,7 @@ class _Bounded(Mcmc, frozen=True):
     longest: int
 
     def lengths(self) -> list[int]:
-        first, *others = ([] if self.draws else _SHORTER) + super().lengths()
+        first, *others = super().lengths()
         return [first, *(length for length in others if length <= self.longest)]
 
 

@@ -167,7 +167,7 @@ def draw_parameters(
 
 def breaches(
     key: Array, declared: Callable[[], None], model: Model, meeting: Meeting, priors: SitePriors, z: Sites, held: Sites
-) -> Sites:
+) -> contract.Breaches:
     """Return for each site whether the sampler's density differs from that of the `declared` model."""
 
     def target(sites: Sites) -> Sites:
@@ -225,7 +225,7 @@ class ConversationGibbs(MCMCKernel):
     @functools.partial(jax.jit, static_argnums=0)
     def _start(
         self, warmup: int, meeting: Meeting, priors: SitePriors, held: Sites, key: Array, given: Sites | None
-    ) -> tuple[State, Sites]:
+    ) -> tuple[State, contract.Breaches]:
         keys = jax.random.split(key)
         state = init(self.structure, keys[0], warmup, meeting, priors, (given or {}) | held, held)
         declared = functools.partial(self.model, meeting, priors, **({GIBBS_SITES_KWARG: held} if held else {}))
