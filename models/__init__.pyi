@@ -2,6 +2,7 @@ from .conversation.model import conversation_model as conversation_model
 from .conversation.priors import Prior as Prior
 from .conversation.settings import Model as Model
 from .conversation.simulate import simulate_meeting as simulate_meeting
+from .conversation.streams.cue import Cue as Cue
 from .mixture.distributions import ConjugateMean as ConjugateMean
 from .mixture.distributions import SphericalMean as SphericalMean
 from .mixture.model import Components as Components
