@@ -1,3 +1,4 @@
+from .adapt import adapt_prior as adapt_prior
 from .comparison.compare import compare_runs as compare_runs
 from .conversation.analyse import analyse_conversation as analyse_conversation
 from .conversation.analyse import load_conversation as load_conversation
