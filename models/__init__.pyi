@@ -1,3 +1,4 @@
+from .conversation.meeting import meeting_arrays as meeting_arrays
 from .conversation.model import conversation_model as conversation_model
 from .conversation.priors import Prior as Prior
 from .conversation.settings import Model as Model
