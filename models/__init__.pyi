@@ -1,6 +1,7 @@
 from .conversation.meeting import meeting_arrays as meeting_arrays
 from .conversation.model import conversation_model as conversation_model
 from .conversation.priors import Prior as Prior
+from .conversation.priors import site_priors as site_priors
 from .conversation.settings import Model as Model
 from .conversation.simulate import simulate_meeting as simulate_meeting
 from .conversation.streams.cue import Cue as Cue
