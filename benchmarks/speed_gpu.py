@@ -15,7 +15,7 @@ from shigusa.models.conversation.meeting import meeting_arrays
 from shigusa.models.conversation.priors import Prior, site_priors
 from shigusa.models.conversation.settings import Model
 from shigusa.models.conversation.simulate import simulate_meeting
-from shigusa.models.mixture.priors import NormalInverseWishart
+from shigusa.models.mixture.priors import NormalInverseWishart, OneVariance
 
 
 def step_ms(kernel: MCMCKernel, arguments: tuple[Any, ...], backend: str) -> float:
@@ -32,7 +32,7 @@ def run(quick: bool) -> list[dict]:
         return []
     rng, vectorised = (
         np.random.default_rng(0),
-        MixtureGibbs(Sampler(scans=0, split_merge=False, sign_axis=False, vectorised=20)),
+        MixtureGibbs(Sampler(scans=0, split_merge=False, prune=False, sign_axis=False, vectorised=20)),
     )
     paper, large = ((NormalInverseWishart(), rng.normal(size=(windows, 17))) for windows in (3851, 100_000))
     meeting = meeting_arrays(simulate_meeting(4, 300))
@@ -40,6 +40,7 @@ def run(quick: bool) -> list[dict]:
         ("mixture, sampler=vectorised, 3,851 x 17", vectorised, paper),
         ("mixture, sampler=vectorised, 100,000 x 17", vectorised, large),
         ("mixture, default sampler, 3,851 x 17", MixtureGibbs(), paper),
+        ("mixture, round clusters, 6,000 x 12", MixtureGibbs(), (OneVariance(clusters=8), rng.normal(size=(6000, 12)))),
         ("conversation, 4 people, 5 min", ConversationGibbs(), (meeting, site_priors(Prior(), Model(), meeting))),
     ]
     rows = []

@@ -1,7 +1,8 @@
 """The mixture's samplers beside their peers, in bulk ESS per CPU second of the worse of `lp` and the cluster count.
 
-python benchmarks/speed_mixture.py [--quick] [--recordings FOLDER] [--algorithm1 FOLDER]
+python benchmarks/speed_mixture.py [--quick | --brief] [--recordings FOLDER] [--algorithm1 FOLDER]
 
+`--brief` times only the small stratum against the compiled peer, in about a minute.
 `--recordings` replaces the small simulated stratum by that input's `weak2`, and adds one of the paper's size.
 `--algorithm1` names a folder with another implementation, `algorithm1.sample(points, sweeps, seed=)`, which is then
 the compiled peer. Both sides run four chains across the cores from their own random starts, and pay for their
@@ -41,7 +42,9 @@ PAPER_WINDOWS, PAPER_DIM = 3851, 17
 # The sampler was tuned on seeds below 10.
 SEEDS = range(10, 16)
 # Short windows, so that ten minutes of recording give a stratum as large as the paper's.
-PAPER_SIZED = ExpressionFeatures(window_s=0.1, smoothing_s=0.05, bottom_share=0.6, variance=1, max_components=PAPER_DIM)
+PAPER_SIZED = ExpressionFeatures(
+    pool=False, window_s=0.1, smoothing_s=0.05, bottom_share=0.6, variance=1, max_components=PAPER_DIM
+)
 PAPER = Sampler(
     scans=1,
     focused=0,
@@ -181,8 +184,13 @@ def growth(windows: int) -> list[dict]:
     return rows
 
 
-def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1) -> list[dict]:
-    small = weakest_stratum(recordings, ExpressionFeatures()) if recordings else simulated(800, 10)
+def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1, brief: bool = False) -> list[dict]:
+    small = weakest_stratum(recordings, ExpressionFeatures(pool=False)) if recordings else simulated(800, 10)
+    if brief:
+        default, usual = ours(small, 40), compiled(small, 60, peer)
+        return [
+            row(f"mixture, {small.shape} ({default})", default.rate, f"Algorithm 1 ({usual})", usual.rate, "ESS/CPU s")
+        ]
     cases = [("real" if recordings else "simulated", small, 120)]
     cases += [(f"simulated with seed {seed},", simulated(PAPER_WINDOWS, PAPER_DIM, seed), 120) for seed in SEEDS]
     cases += [("real", weakest_stratum(recordings, PAPER_SIZED), 600)] if recordings else []
@@ -193,9 +201,10 @@ def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorith
     return rows
 
 
-def main(run: Callable[[bool, Path | None, Peer], list[dict]]) -> None:
+def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--brief", action="store_true")
     parser.add_argument("--recordings", type=Path)
     parser.add_argument("--algorithm1", type=Path)
     arguments, peer = parser.parse_args(), numba_algorithm1
@@ -203,8 +212,8 @@ def main(run: Callable[[bool, Path | None, Peer], list[dict]]) -> None:
         sys.path.append(str(arguments.algorithm1))
         sample = importlib.import_module("algorithm1").sample
         peer = lambda scores, sweeps, seed: sample(scores, sweeps, seed=seed)  # noqa: E731
-    show(run(arguments.quick, arguments.recordings, peer))
+    show(run(arguments.quick, arguments.recordings, peer, arguments.brief))
 
 
 if __name__ == "__main__":
-    main(run)
+    main()

@@ -4,13 +4,10 @@
 per-frame quantities, resumption after a kill, and one compilation shared by all chains and hyperparameters.
 """
 
-import contextlib
 import dataclasses
 import functools
-import re
 import threading
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -147,20 +144,8 @@ def _trace(function: Any, *arguments: Any) -> jax.stages.Traced:
 
 
 def _compile(program: jax.stages.Traced) -> Callable[..., Any]:
-    """The result takes only the traced arguments. JAX remembers it, and keeps it in its cache on disk.
-
-    JAX reads past an entry that a killed run cut short, but never replaces it, so such entries are deleted here.
-    """
-    with TRACING, warnings.catch_warnings(record=True, action="always") as caught:
-        compiled = program.lower().compile()
-    for warning in caught:
-        if damaged := re.match(r"Error reading persistent compilation cache entry for '(\w+)'", str(warning.message)):
-            for entry in Path(jax.config.values["jax_compilation_cache_dir"]).glob(f"{damaged[1]}-*-cache"):
-                with contextlib.suppress(OSError):
-                    entry.unlink()
-        else:
-            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
-    return compiled
+    """The result takes only the traced arguments. JAX remembers it."""
+    return program.lower().compile()
 
 
 def _strong[Tree](tree: Tree) -> Tree:

@@ -1,8 +1,6 @@
 """The driver that both samplers share, on a model small enough to compile at once."""
 
 import dataclasses
-import subprocess
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -69,22 +67,3 @@ def test_a_density_that_the_kernel_would_ignore_is_refused_by_site():
         sample(extra=True)
     with pytest.raises(SamplerError, match="at 'x'\\."):
         sample(sd=1.001)
-
-
-def test_a_compilation_cache_entry_that_was_cut_short_is_dropped(tmp_path):
-    script = f"""
-import jax, pathlib, warnings
-from shigusa.inference.driver import _compile
-warnings.simplefilter("error")
-jax.config.update("jax_compilation_cache_dir", {str(tmp_path)!r})
-sizes = []
-for damage in (True, False, False):
-    jax.clear_caches()
-    assert float(_compile(jax.jit(lambda x: 2 * x).trace(1.0))(1.0)) == 2
-    entries = list(pathlib.Path({str(tmp_path)!r}).iterdir())
-    sizes.append([entry.stat().st_size for entry in entries])
-    if damage:
-        entries[0].write_bytes(entries[0].read_bytes()[:100])
-assert sizes[0] and not sizes[1] and sizes[2][0] > 100, sizes
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

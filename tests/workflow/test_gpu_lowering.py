@@ -13,11 +13,15 @@ from shigusa.models.conversation.meeting import meeting_arrays
 from shigusa.models.conversation.priors import Prior, site_priors
 from shigusa.models.conversation.settings import Model
 from shigusa.models.conversation.simulate import simulate_meeting
-from shigusa.models.mixture.priors import NormalInverseWishart
+from shigusa.models.mixture.priors import NormalInverseWishart, OneVariance
 
 
 def mixture():
     return MixtureGibbs(), (NormalInverseWishart(), np.ones((LARGE_STRATUM, 3)))
+
+
+def round_mixture():
+    return MixtureGibbs(), (OneVariance(), np.ones((100, 3)))
 
 
 def conversation():
@@ -25,7 +29,7 @@ def conversation():
     return ConversationGibbs(), (meeting, site_priors(Prior(), Model(), meeting))
 
 
-@pytest.mark.parametrize("case", [mixture, conversation])
+@pytest.mark.parametrize("case", [mixture, round_mixture, conversation])
 def test_a_step_lowers_for_cuda(case):
     with jax.enable_x64():
         kernel, arguments = case()
