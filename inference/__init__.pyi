@@ -4,6 +4,7 @@ from .errors import SamplerError as SamplerError
 from .mixture.classify import classify as classify
 from .mixture.fit import fit_mixture as fit_mixture
 from .mixture.kernel import MixtureGibbs as MixtureGibbs
+from .predictive import prior_predictive as prior_predictive
 from .predictive import with_predictive as with_predictive
 from .replication.settings import Replication as Replication
 from .samplers import ConversationSampler as ConversationSampler
