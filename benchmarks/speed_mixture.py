@@ -1,6 +1,6 @@
 """The mixture's samplers beside their peers, in bulk ESS per CPU second of the worse of `lp` and the cluster count.
 
-python benchmarks/speed_mixture.py [--quick | --brief] [--recordings FOLDER] [--algorithm1 FOLDER]
+python benchmarks/speed_mixture.py [--quick] [--brief] [--recordings FOLDER] [--algorithm1 FOLDER]
 
 `--brief` times only the small stratum against the compiled peer, in about a minute.
 `--recordings` replaces the small simulated stratum by that input's `weak2`, and adds one of the paper's size.
@@ -184,13 +184,14 @@ def growth(windows: int) -> list[dict]:
     return rows
 
 
-def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1, brief: bool = False) -> list[dict]:
+def brief(quick: bool, recordings: Path | None, peer: Peer) -> list[dict]:
     small = weakest_stratum(recordings, ExpressionFeatures(pool=False)) if recordings else simulated(800, 10)
-    if brief:
-        default, usual = ours(small, 40), compiled(small, 60, peer)
-        return [
-            row(f"mixture, {small.shape} ({default})", default.rate, f"Algorithm 1 ({usual})", usual.rate, "ESS/CPU s")
-        ]
+    default, usual = ours(small, 4 if quick else 40), compiled(small, 4 if quick else 60, peer)
+    return [row(f"mixture, {small.shape} ({default})", default.rate, f"Algorithm 1 ({usual})", usual.rate, "ESS/CPU s")]
+
+
+def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1) -> list[dict]:
+    small = weakest_stratum(recordings, ExpressionFeatures(pool=False)) if recordings else simulated(800, 10)
     cases = [("real" if recordings else "simulated", small, 120)]
     cases += [(f"simulated with seed {seed},", simulated(PAPER_WINDOWS, PAPER_DIM, seed), 120) for seed in SEEDS]
     cases += [("real", weakest_stratum(recordings, PAPER_SIZED), 600)] if recordings else []
@@ -201,7 +202,7 @@ def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorith
     return rows
 
 
-def main() -> None:
+def main(run: Callable[[bool, Path | None, Peer], list[dict]]) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--brief", action="store_true")
@@ -212,8 +213,8 @@ def main() -> None:
         sys.path.append(str(arguments.algorithm1))
         sample = importlib.import_module("algorithm1").sample
         peer = lambda scores, sweeps, seed: sample(scores, sweeps, seed=seed)  # noqa: E731
-    show(run(arguments.quick, arguments.recordings, peer, arguments.brief))
+    show((brief if arguments.brief else run)(arguments.quick, arguments.recordings, peer))
 
 
 if __name__ == "__main__":
-    main()
+    main(run)
