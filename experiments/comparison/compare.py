@@ -19,6 +19,7 @@ from .reading import Summary, find_runs, summarise
 log = logging.getLogger(__name__)
 
 WRITES = ("compare.csv", "agreement.csv", "matches.csv", "compare.png", "report.html", "figures/*.svg")
+PLUMBING = ("overwrite=", "output=", "hydra")
 
 
 def compare_runs(*folders: str | Path, output: str | Path | None = None, overwrite: bool = False) -> xr.Dataset:
@@ -86,7 +87,11 @@ def _varied(summaries: list[Summary], index: pd.Index) -> pd.DataFrame:
 def _labels(summaries: list[Summary], varied: pd.DataFrame) -> pd.Series:
     """What sets each run apart: its overrides, such as `prior=vague`, or else its settings one by one."""
     common = set.intersection(*(set(summary.overrides) for summary in summaries))
-    words = [[word for word in summary.overrides if word not in common] for summary in summaries]
+    words = [[w for w in summary.overrides if w not in common and not w.startswith(PLUMBING)] for summary in summaries]
+    if any(words) and "input" in varied:
+        words = [
+            [f"input={Path(path).name}"] * bool(path) + own for path, own in zip(varied["input"], words, strict=True)
+        ]
     if not any(words):
         words = [[f"{key}={Path(value).name}" for key, value in row.items() if value] for _, row in varied.iterrows()]
     return pd.Series(map(" ".join, words), varied.index, name="label")

@@ -122,7 +122,7 @@ def plot_fates(matches: Mapping[str, pd.DataFrame]) -> Figure:
     if len(matches) > 8:
         keys = [axes.plot([], [], marker, color=shade)[0] for marker, shade in FATES.values()]
         figure.legend(keys, FATES, loc="outside lower center", ncols=len(keys))
-    phrase_rows(axes, [*names, "(others)"])
+    phrase_rows(axes, names + ["(others)"] * any((rows["fate"] == "new").any() for rows in matches.values()))
     longest = 30 if len(matches) > 5 else (110 if wide else 38) // len(matches)
     turned = {"rotation": 30 * (len(matches) > 5), "ha": "left", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(matches)), [shortened(name, longest) for name in matches], **turned)
@@ -175,7 +175,7 @@ def _short_names(result: xr.Dataset) -> list[str]:
 
 def _names(result: xr.Dataset) -> list[str]:
     pairs = zip(_short_names(result), result["label"].values, strict=True)
-    return [f"{name}: {shortened(label, 80)}" if label else name for name, label in pairs]
+    return [f"{shortened(label, 80)} (run {name})" if label else name for name, label in pairs]
 
 
 def _cell(value: Any) -> str | None:

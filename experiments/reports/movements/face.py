@@ -19,7 +19,7 @@ STROKES = (
 # Each upper eyelid or inner lip point, and the one below it.
 UPPER, LOWER = [37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]
 EYELIDS = 4
-VISIBLE_RADII, MOST_ENLARGED = 0.2, 10
+VISIBLE_RADII, MOST_ENLARGED = 0.2, 6
 
 
 def drawn_ends(shape: Face, shift: Face) -> tuple[Face, Face, float]:

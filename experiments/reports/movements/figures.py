@@ -63,7 +63,7 @@ def plot_movements(result: xr.DataTree, count: int | None = None) -> Figure:
     for index, (row, shift) in enumerate(zip(records(movements), shifts, strict=True)):
         x, y = FACE_WIDTH * (index % columns + (1 + spare) / 2), height * (index // columns)
         times = _draw_movement(axes, result["movements"]["shape"].to_numpy() + np.array([x, y]), shift)
-        name = wrapped(row["movement"], 21)
+        name = wrapped(row["movement"], 19)
         axes.text(x, y + FACE_BOTTOM, name, ha="center", va="top", size=7, weight="bold")
         size = "true size" if times == 1 else f"enlarged {times:g}\N{MULTIPLICATION SIGN}"
         below = y + FACE_BOTTOM + 0.45 + 0.38 * name.count("\n")

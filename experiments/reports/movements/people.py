@@ -9,10 +9,12 @@ from scipy.spatial.distance import pdist, squareform
 
 from ....features.errors import InputError
 from ...expressions.results import table
+from ...study import movements as study
+from ...study.traits import trait_tables
+from ..page import records
 from ..ranking import Leaders, leaders
 from .clusters import movement_index, movement_rows
 
-DISTINCTIVE_RATIO = 1.25
 RESAMPLES = 1000
 # With fewer people or recordings than this, resampling them says too little.
 FEWEST_UNITS = 4
@@ -71,16 +73,13 @@ def commonest(result: xr.DataTree, names: Sequence[str]) -> Leaders | None:
 def compared(result: xr.DataTree) -> pd.DataFrame:
     """profiles.csv with the mean share of the `others`, and whether the movement is `distinctive` of the person.
 
-    It is if the whole interval lies above the others' share, and each half of the person's recordings, taken alone,
-    has a share well above theirs. So nothing is distinctive of a person who was recorded once.
+    That is decided as in a study, so it must hold in both halves of the person's recordings.
     """
-    profiles, counts = table(result, "profiles"), recording_counts(result).droplevel("file")
+    profiles, traits = table(result, "profiles"), trait_tables(study.movement_rows(result))["traits"]
     by_movement = profiles.groupby("movement")["share"]
     rest = by_movement.transform("count") - 1
     profiles["others"] = (by_movement.transform("sum") - profiles["share"]) / rest.where(rest > 0)
-    earlier = counts.groupby("person").cumcount() < counts.groupby("person").transform("size") / 2
-    pairs = pd.MultiIndex.from_frame(profiles[["person", "movement"]])
-    halves = [counts.loc[half.to_numpy()].groupby("person").sum() for half in (earlier, ~earlier)]
-    halves = [half.div(half.sum(axis=1), axis=0).stack().reindex(pairs, fill_value=0).to_numpy() for half in halves]
-    held = np.minimum(*halves) >= DISTINCTIVE_RATIO * profiles["others"]
-    return profiles.assign(distinctive=held & (profiles["lower"] > profiles["others"]))
+    marked = {(row["person"], row["outcome"]) for row in records(traits) if row["distinctive"]}
+    return profiles.assign(
+        distinctive=[pair in marked for pair in zip(profiles["person"], profiles["movement"], strict=True)]
+    )
