@@ -1,5 +1,7 @@
 """What a changed setting did: a run against the first, as a number and as a sentence."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
@@ -20,7 +22,7 @@ def agreement(first: Summary, second: Summary) -> float:
     if first.command == "conversation":
         both = pd.merge_asof(first.labels, second.labels, on="time_s", by="meeting", direction="nearest")
         both = both.query("regime_x != '' and regime_y != ''")
-        return float((both["regime_x"] == both["regime_y"]).mean())
+        return float(np.mean(both["regime_x"].to_numpy() == both["regime_y"].to_numpy()))
     both = paired(first.labels, second.labels).query("stratum != 'still' and stratum_other != 'still'")
     # Strata that were fitted apart would agree by their thresholds alone, so each is scored on its own.
     apart = first.stratified and second.stratified
@@ -42,8 +44,8 @@ def fates(first: Summary, second: Summary) -> pd.DataFrame:
 
 
 def movements_effect(matched: pd.DataFrame) -> str:
-    counts = matched.drop_duplicates("movement").query("movement != ''")["fate"].value_counts()
-    total, new = counts.sum(), (matched["fate"] == "new").sum()
+    counts = Counter(fate for _, fate in set(zip(matched["movement"], matched["fate"], strict=True)) if fate != "new")
+    total, new = counts.total(), list(matched["fate"]).count("new")
     added = f"{new} new {'one appears' if new == 1 else 'ones appear'}"
     if not total:
         return f"There was no movement before, and {added}." if new else "Neither run has a movement."

@@ -114,7 +114,7 @@ def plot_fates(matches: Mapping[str, pd.DataFrame]) -> Figure:
     for column, rows in enumerate(matches.values()):
         for name, own in rows.groupby("movement"):
             if name in (*names, ""):
-                row, fate = [*names, ""].index(name), own["fate"].iloc[0]
+                row, fate = [*names, ""].index(name), str(own["fate"].iloc[0])
                 axes.plot(column, row, FATES[fate][0], color=FATES[fate][1], markersize=5)
                 words = {"splits": f"splits in {len(own)}", "new": f"{len(own)} new"}.get(fate, fate)
                 if len(matches) <= 8:

@@ -44,7 +44,7 @@ def write_report(result: xr.DataTree, path: str | Path) -> Path:
     series |= {f"share of {kind}": shares.sel(kind=kind) for kind in dict.fromkeys(kinds)}
     covered, seen = coverage(result)["covered"].to_numpy(), _seen(result)
     drawn = {"timeline": figures.plot_timeline(result)}
-    if tables["people"]["measure"].isin(headlines(result)).any():
+    if headlines(result).keys() & set(tables["people"]["measure"]):
         drawn["people"] = figures.plot_people(result)
     if len(people) > 2 and covered.any():
         drawn["addressing"] = figures.plot_addressing(result)

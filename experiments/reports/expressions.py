@@ -96,7 +96,7 @@ def _figures(result: xr.DataTree) -> dict[str, Figure]:
         "movements": figures.plot_movements(result, MOST_MOVEMENTS),
         "profiles": figures.plot_profiles(result, count=MOST_MOVEMENTS, most=MOST_PROFILES),
     }
-    if table(result, "clusters")["null_stability"].notna().any():
+    if result["clusters"]["null_stability"].notnull().any():
         drawn["replication"] = figures.plot_replication(result)
     return drawn
 
@@ -110,7 +110,7 @@ def _seen(result: xr.DataTree) -> dict[str, Any]:
     return {
         "windows": windows.sizes["window"],
         "moving": int(moving.sum()),
-        "named": int(table(result, "clusters")["size"].sum()),
+        "named": int(result["clusters"]["size"].to_numpy().sum()),
         "seconds": float((windows["end_s"] - windows["start_s"]).sum()),
         "files": int(used.sum()),
         "people": {name: {"windows": by_person["used"][name], "moving": count} for name, count in moving.items()},

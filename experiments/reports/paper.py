@@ -107,13 +107,13 @@ def shaded_table(values: pd.DataFrame, title: str, form: str, top: float | None 
     width_in, height_in = PAGE_IN if wide else COLUMN_IN, 0.5 + ROW_IN * rows + 0.045 * longest
     figure = new_figure(width_in, height_in)
     axes, cells = figure.subplots(), values.to_numpy(float)
-    top = top or np.nanmax(cells, initial=0) or 1
+    darkest = top or float(np.nanmax(cells, initial=0)) or 1.0
     mesh = axes.pcolormesh(
-        np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5, cells, cmap="Blues", vmin=0, vmax=top
+        np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5, cells, cmap="Blues", vmin=0, vmax=darkest
     )
     if columns <= 24 and cells.size <= MOST_NUMBERS:
         for (row, column), value in np.ndenumerate(cells):
-            shade, text = "white" if value > 0.6 * top else INK, "" if np.isnan(value) else form.format(value)
+            shade, text = "white" if value > 0.6 * darkest else INK, "" if np.isnan(value) else form.format(value)
             axes.text(column, row, text, ha="center", va="center", size=7, color=shade, in_layout=False)
     else:
         figure.colorbar(mesh, aspect=30)
@@ -151,7 +151,7 @@ def save_figure(figure: Figure, path: str | Path) -> None:
 def to_svg(figure: Figure, name: str) -> str:
     """The `svg` element, the same on every run. Its ids depend on `name`, so that a page can hold several."""
     buffer = io.StringIO()
-    with matplotlib.rc_context(EDITABLE | {"svg.hashsalt": name}), warnings.catch_warnings():
+    with matplotlib.rc_context({**EDITABLE, "svg.hashsalt": name}), warnings.catch_warnings():
         # The text stays text, so the reader's fonts draw it and this machine's only measure it.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure.savefig(buffer, format="svg", dpi=300, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))

@@ -39,7 +39,8 @@ def gather_cards(
             "distinctive": users.loc[users["distinctive"], "person"].tolist(),
         }
     own = {movement.name: own_moments(movement, people, filmed) for movement in movements}
-    listed = sorted(profiles.groupby("person")["windows"].sum().nlargest(MOST_PEOPLE).index)
+    windows: Any = profiles.groupby("person")["windows"].sum()
+    listed = sorted(windows.nlargest(MOST_PEOPLE).index)
     panels = [_person(name, profiles.loc[profiles["person"] == name], list(cards), own, count) for name in listed]
     moments = [moment for card in cards.values() for moment in card["moments"]]
     moments += [moment for panel in panels for _, moment in panel["moments"]]

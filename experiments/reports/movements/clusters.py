@@ -48,7 +48,7 @@ def movement_index(result: xr.DataTree) -> Int[np.ndarray, " window"]:
 def movement_rows(result: xr.DataTree) -> pd.DataFrame:
     """clusters.csv, ranked. Where that goes by strata, the largest come first instead."""
     rows = table(result, "clusters")
-    return rows if (rows["stratum"] == POOLED).all() else rows.sort_values("size", ascending=False, kind="stable")
+    return rows if set(rows["stratum"]) <= {POOLED} else rows.sort_values("size", ascending=False, kind="stable")
 
 
 def find_movements(result: xr.DataTree) -> list[Movement]:

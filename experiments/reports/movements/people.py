@@ -1,6 +1,7 @@
 """How people and recordings differ in their use of the movements."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,9 @@ def shares(
     `most` keeps those with the most windows.
     """
     names = list(movement_rows(result)["movement"])
-    counts = recording_counts(result, None if stratum is None else result["windows"]["stratum"].to_numpy() == stratum)
+    counts: Any = recording_counts(
+        result, None if stratum is None else result["windows"]["stratum"].to_numpy() == stratum
+    )
     if stratum is not None and counts.empty:
         raise InputError(f"The result has no stratum {stratum}.")
     counts = counts.groupby(by).sum()
@@ -62,7 +65,7 @@ def similarity(profiles: pd.DataFrame) -> pd.DataFrame:
 
 def commonest(result: xr.DataTree, names: Sequence[str]) -> Leaders | None:
     """Which movement has the most windows, when people are resampled, or recordings if people are too few."""
-    recordings = recording_counts(result)[list(names)]
+    recordings: Any = recording_counts(result)[list(names)]
     for counts in (recordings.groupby("person").sum().to_numpy(), recordings.to_numpy()):
         if len(counts) >= FEWEST_UNITS:
             picks = np.random.default_rng(0).multinomial(len(counts), [1 / len(counts)] * len(counts), RESAMPLES)
@@ -76,7 +79,7 @@ def compared(result: xr.DataTree) -> pd.DataFrame:
     That is decided as in a study, so it must hold in both halves of the person's recordings.
     """
     profiles, traits = table(result, "profiles"), trait_tables(study.movement_rows(result))["traits"]
-    by_movement = profiles.groupby("movement")["share"]
+    by_movement: Any = profiles.groupby("movement")["share"]
     rest = by_movement.transform("count") - 1
     profiles["others"] = (by_movement.transform("sum") - profiles["share"]) / rest.where(rest > 0)
     marked = {(row["person"], row["outcome"]) for row in records(traits) if row["distinctive"]}
