@@ -83,7 +83,7 @@ def _tracked(rng: np.random.Generator, face: np.ndarray, strengths: np.ndarray) 
     """A table of landmarks for this performance, losing the face once."""
     frames = np.arange(len(strengths))
     # No movement comes quite alone.
-    strengths = strengths + 0.04 * gaussian_filter1d(rng.normal(size=strengths.shape), 1, axis=0)
+    strengths = strengths + 0.015 * gaussian_filter1d(rng.normal(size=strengths.shape), 1, axis=0)
     shapes = face + np.tensordot(strengths, _displacements(), axes=1)
     pixels = 70 * shapes + [320, 240] + 8 * _sway(rng, len(frames), 2)[:, None] + 0.1 * rng.normal(size=shapes.shape)
     pixels[np.abs(frames - rng.choice(frames)) < RATE / 4] = np.nan

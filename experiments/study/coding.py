@@ -25,7 +25,8 @@ EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan"})
 MAX_CATEGORIES = 20
 # Above this share of its variation in common with the other terms, a term's standard error has tripled.
 ENTANGLED = 0.9
-FIRST = (UNMARKED, *reversed(ROLES))
+# Other categories are set against these, and otherwise against those before them in the alphabet.
+FIRST = (UNMARKED, "control", *reversed(ROLES))
 
 
 class Variable(NamedTuple):

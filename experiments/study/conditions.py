@@ -194,11 +194,12 @@ def _covered(span_s: np.ndarray, intervals: np.ndarray) -> np.ndarray:
 
 
 def _checked(labels: np.ndarray, windows: Windows, what: str, notes: list[str]) -> np.ndarray:
-    if not (found := (labels != "") & (labels != UNMARKED)).any():
+    if np.isin(labels, ["", UNMARKED]).all():
         raise InputError(f"No window has a {what}. Check the names, and that times are seconds into each recording.")
-    bare = windows.recordings["file"].drop(np.unique(windows.recording[labels != ""]))
-    if len(bare):
-        notes.append(f"Left out for having no {what}: {listed(bare)}.")
-    if not found.all() and UNMARKED not in labels:
-        notes.append(f"{np.mean(~found):.0%} of the windows have no single {what}, and are left out.")
+    recordings, labelled = windows.recordings, np.unique(windows.recording[labels != ""])
+    if len(bare := recordings.drop(labelled)):
+        wholly = ~bare["person"].isin(recordings["person"][labelled])
+        notes.append(f"Left out for having no {what}: {listed(bare['person'].where(wholly, bare['file']))}.")
+    if share := np.mean(labels[np.isin(windows.recording, labelled)] == ""):
+        notes.append(f"{max(share, 0.01):.0%} of the windows have no single {what}, and are left out.")
     return labels

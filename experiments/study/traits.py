@@ -56,6 +56,9 @@ def _people(seen: pd.DataFrame, share: bool, rng: np.random.Generator) -> pd.Dat
     scatter = ((seen["value"] - by_person["value"].transform("mean")) ** 2).sum() / max(freedom, 1)
     # A person's recordings differ by more than their few windows explain.
     seen = seen.assign(variance=seen["variance"] + max(scatter - seen["variance"].mean(), 1e-12))
+    if share:  # a share scatters more the nearer it is to a half
+        own, usual = seen["person"].map(_means(seen)["mean"]), seen["value"].mean()
+        seen["variance"] *= np.maximum(own * (1 - own) / max(usual * (1 - usual), 1e-12), 1)
     overall = _means(seen)
     mean, error, count = overall["mean"], overall["error"], len(overall)
     others = (mean.sum() - mean) / (count - 1)

@@ -48,9 +48,10 @@ def permutation_test(outcomes: Outcomes, design: Design, term: Term, permutation
     others = [other.columns for other in design.terms if not set(term.variables) <= set(other.variables)]
     first = np.unique(scheme.unit, return_index=True)[1]
     block, cluster = scheme.block[first], scheme.cluster[first]
-    values, precision, row_weight = _by_unit(outcomes, scheme)
+    known = np.column_stack([np.ones(len(scheme.unit)), *others])
+    values, precision = _by_unit(outcomes, scheme.unit, known, term.columns)
     weight = precision.mean(1, keepdims=True) + 1e-12
-    nuisance = means(np.column_stack([np.ones(len(row_weight)), *others]), scheme.unit, row_weight)
+    nuisance = means(known, scheme.unit)
 
     def left(columns: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weighted residuals from the blocks and the other terms, and a basis of those terms."""
@@ -62,7 +63,7 @@ def permutation_test(outcomes: Outcomes, design: Design, term: Term, permutation
 
     residuals = np.column_stack([left(values[:, [k]], precision[:, [k]])[0] for k in range(values.shape[1])])
     residuals = np.where(np.abs(residuals) > 1e-9, residuals * np.sqrt(precision / weight), 0)
-    tested, basis = left(means(term.columns, scheme.unit, row_weight), weight)
+    tested, basis = left(means(term.columns, scheme.unit), weight)
     informative = totals(np.abs(tested).sum(1), cluster) > 1e-8
     if not informative.any():
         return TermTest(math.nan, scheme.level, 0, math.nan)
@@ -110,18 +111,25 @@ def choose_scheme(design: Design, term: Term) -> Scheme:
     return Scheme("within person", labels(person, value), person, person, mirror=not category)
 
 
-def _by_unit(outcomes: Outcomes, scheme: Scheme) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each unit's mean and its precision, and each row's weight. A glimpse counts for less than a long look."""
+def _by_unit(outcomes: Outcomes, unit: Labels, known: np.ndarray, tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's mean and its precision. A glimpse counts for less than a long look.
+
+    What the `known` columns do inside units is taken out first. Otherwise a person who was mostly seen
+    speaking would differ from the others by the effect of speaking.
+    """
     seen = ~np.isnan(outcomes.values)
     error = np.where(seen, outcomes.variance, np.nan)
     spread = np.nanvar(outcomes.values, axis=0)
     real = np.maximum(spread - np.nanmean(error, 0), 0.1 * np.nanmedian(error, 0) + 1e-6 * spread + 1e-12)
     weight = np.where(seen, 1 / (real + error), 0)
+    values, columns = np.where(seen, outcomes.values, 0) / np.sqrt(real), np.column_stack([known, tested])
+    for value, own in zip(values.T, weight.T[..., None], strict=True):
+        both = np.column_stack([value, columns])
+        inside = (np.sqrt(own / own.max()) * (both - means(both, unit, own)[unit])).round(10)
+        value -= known @ np.linalg.lstsq(inside[:, 1:], inside[:, 0], rcond=1e-6)[0][: known.shape[1]]
     # However many rows a unit has, they share its own deviation, taken as half of the real variance.
-    summed = totals(weight, scheme.unit)
-    precision = real * summed / (1 + summed * real / 2)
-    values = means(outcomes.values / np.sqrt(real), scheme.unit, weight)
-    return values, precision, (weight * real).mean(1, keepdims=True)
+    summed = totals(weight, unit)
+    return means(values, unit, weight), real * summed / (1 + summed * real / 2)
 
 
 def _rearranged(

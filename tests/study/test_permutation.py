@@ -17,7 +17,7 @@ def halves(index):
 def null_study(kind, rng):
     """Much varies in these studies, but the last term has no effect on average."""
     person, row = np.repeat(np.arange(24), 4), np.arange(96)
-    task, meeting = halves(row % 2), None
+    task, meeting, variance = halves(row % 2), None, rng.uniform(0, 1, (96, 1))
 
     def shifts(group):
         return rng.normal(size=(group.max() + 1, 3))[group]
@@ -35,6 +35,9 @@ def null_study(kind, rng):
             group = halves(person < 12)
             terms = [Term(("g",), group), Term(("task",), task), Term(("g", "task"), group * task)]
             values += 3 * group + 3 * task
+        case "uneven tasks":
+            terms, values = [Term(("task",), task), Term(("g",), halves(person < 12))], values / 2 + 3 * task
+            variance = np.where((person < 12) == (row % 2), 4, 0.01)[:, None]
         case "number within":
             x = shifts(row)[:, :1]
             terms, values = [Term(("x",), x)], values + 2 * x * shifts(person)
@@ -49,7 +52,7 @@ def null_study(kind, rng):
             x = shifts(person)[:, :1] + shifts(person // 4)[:, :1] / 4
             terms, values = [Term(("x",), x)], values + 5 * shifts(person // 4)
     values[rng.random(values.shape) < 0.03] = np.nan
-    outcomes = Outcomes(list("abc"), values, rng.uniform(0, 1, (96, 1)) * np.ones(3), np.zeros(3, bool))
+    outcomes = Outcomes(list("abc"), values, variance * np.ones(3), np.zeros(3, bool))
     return outcomes, Design(terms, person, row, meeting)
 
 
@@ -59,6 +62,7 @@ def null_study(kind, rng):
         ("unequal groups", "person"),
         ("task", "within person"),
         ("covariate", "person"),
+        ("uneven tasks", "person"),
         ("interaction", "within person"),
         ("number within", "within person"),
         ("team", "team"),
