@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from ...features.expression.frontalization import mean_face
-
 type Face = Float[np.ndarray, "68 2"]
 
 
@@ -101,10 +99,6 @@ def distinct_names(shifts: Sequence[Face]) -> list[str]:
 
 
 def _changes(shift: Face) -> np.ndarray:
-    # Moving or turning the whole face is no gesture.
-    face = mean_face() - mean_face().mean(0)
-    turn = face[:, ::-1] * [-1, 1]
-    shift = shift - turn * (turn * shift).sum() / (turn**2).sum()
     return np.array(
         [g.weight * (shift[list(g.points)].mean(0) - shift[list(g.against)].mean(0)) @ g.direction for g in GESTURES]
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from scipy import sparse
 
 from .frontalization import POINTS, Shapes, align, frontalize, head_pose
 from .landmark_files import Track
@@ -148,5 +149,7 @@ def _average(
     offsets = span_s * ((np.arange(SMOOTHING_SAMPLES) + 0.5) / SMOOTHING_SAMPLES - 0.5)
     position = np.interp(np.clip(at + offsets[:, None], earliest, latest), times, np.arange(len(times)))
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
-    share = (position - below)[..., None, None]
-    return ((1 - share) * shapes[below] + share * shapes[above]).mean(axis=0)
+    share, rows = (position - below).ravel(), np.tile(np.arange(len(at)), 2 * SMOOTHING_SAMPLES)
+    weights = np.concatenate([1 - share, share]) / SMOOTHING_SAMPLES
+    mixing = sparse.coo_array((weights, (rows, np.concatenate([below, above]).ravel())), (len(at), len(times)))
+    return (mixing @ shapes.reshape(len(times), -1)).reshape(len(at), POINTS, 2)
