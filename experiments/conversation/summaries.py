@@ -30,7 +30,7 @@ def summary_tables(result: xr.DataTree) -> dict[str, pd.DataFrame]:
         "turn_taking": turn_table(result),
         "regimes": _over(interval_table(posterior["regime_share"]), covered_s),
         "regime_durations": _over(interval_table(duration.where(duration > 0), "_s"), covered_s),
-        "addressing": _over(_named_diagonal(interval_table(posterior["addressing_s"], "_s"), GROUP), covered_s),
+        "addressing": _over(addressing_table(result), covered_s),
         "gaze": gaze_table(result),
         "attention": attention_table(result),
         "mutual_gaze": mutual.loc[above_diagonal].rename(columns={"target": "partner"}),
@@ -61,6 +61,13 @@ def coverage_table(result: xr.DataTree) -> pd.DataFrame:
     steps = {"duration_s": heard.sizes["time"], "heard_s": heard.sum("time").to_numpy()}
     steps |= {"seen_s": known["seen"].sum("time").to_numpy(), "covered_s": int(known["covered"].sum())}
     return pd.DataFrame({"person": people_of(result)} | {name: n * result.attrs["step_s"] for name, n in steps.items()})
+
+
+def addressing_table(result: xr.DataTree) -> pd.DataFrame:
+    table, people = interval_table(result["posterior"].to_dataset()["addressing_s"], "_s"), people_of(result)
+    if len(people) == 2:  # the group is the partner
+        return table.query("speaker == addressee").assign(addressee=people[::-1])
+    return _named_diagonal(table, GROUP)
 
 
 def gaze_table(result: xr.DataTree) -> pd.DataFrame:

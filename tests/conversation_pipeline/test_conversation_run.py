@@ -15,7 +15,7 @@ from shigusa.experiments.demo import conversation as demo
 from shigusa.experiments.reports.conversation import ConversationReport
 from shigusa.features.errors import InputError
 from shigusa.features.meeting.file import read_meeting_file
-from shigusa.features.meeting.labels import read_gaze
+from shigusa.features.meeting.labels import read_addressees, read_gaze
 from shigusa.features.meeting.read import read_meeting
 from shigusa.inference.errors import SamplerError
 from shigusa.inference.settings import Mcmc
@@ -128,15 +128,28 @@ def test_scores_of_a_case_worked_by_hand():
     assert scores.loc["regime_accuracy", ["value", "labelled_s"]].tolist() == [1, 2]
 
 
-def test_mirrored_seating_and_a_failed_camera_are_reported(meeting, tmp_path, caplog):
+def test_a_camera_that_stops_a_failed_one_and_mirrored_seating(meeting, tmp_path, caplog):
     shutil.copytree(meeting.parent, tmp_path / "m", ignore=shutil.ignore_patterns("run"))
-    heads = pd.read_csv(tmp_path / "m/heads.csv").query("person != 'Chiara'")
+    heads = pd.read_csv(tmp_path / "m/heads.csv").query("person != 'Chiara' and time_s < 200")
     heads.assign(yaw_deg=-heads.yaw_deg).to_csv(tmp_path / "m/heads.csv", index=False)
-    analyse_conversation(tmp_path / "m/meeting.yaml", mcmc=QUICK, output=tmp_path / "run")
-    assert "mirrored seating order fits much better" in caplog.text
-    page = (tmp_path / "run/report.html").read_text("utf-8")
-    assert "seating order looks mirrored" in page
-    assert "01 has no head direction" in page
+    analyse_conversation(tmp_path / "m/meeting.yaml", mcmc=QUICK, output=(run := tmp_path / "run"))
+    assert read(run, "seating").order[0] == ", ".join([NAMES[0], *NAMES[:0:-1]])
+    assert "the video is mirrored" in caplog.text
+    assert "01 has no head direction" in (run / "report.html").read_text("utf-8")
+    frames = read(run, "frames")
+    assert (frames["gaze_01"] == "").all()
+    for column in (frames["gaze_山田"], frames.regime, read(run, "roles")["role_01"]):
+        assert ((column == "") == (frames.time_s >= 200)).all()
+    addressing, gaze = read(run, "addressing"), read(run, "gaze")
+    shares = read(run, "regimes").set_index("regime")["mean"]
+    assert addressing.mean_s.sum() == pytest.approx(200 * (1 - shares["divergence"]), abs=0.1)
+    assert set(addressing.covered_s) == {200}
+    assert set(gaze.query("person == '01'")["mean"]) == {""}
+    away = pd.read_csv(run / "probabilities.csv")["gaze_山田:away"].mean()
+    assert float(gaze.query("person == '山田' and target == 'away'")["mean"].item()) == pytest.approx(away, abs=1e-3)
+    observed = read(run, "people").query("person == '山田'").set_index("measure").observed_s
+    assert observed[["speaking_share", "gaze_at_others"]].astype(float).tolist() == [300, 200]
+    assert read(run, "coverage").seen_s.tolist() == [200, 200, 0, 200]
 
 
 def test_settings_and_tables_are_checked_before_any_video(tmp_path, meeting):
@@ -152,18 +165,48 @@ def test_settings_and_tables_are_checked_before_any_video(tmp_path, meeting):
         analyse_conversation(meeting, report=ConversationReport(video=True), output=tmp_path / "run")
 
 
-def test_an_ami_meeting_scores_as_by_the_reference_script(shared, tmp_path):
+def test_an_ami_meeting_scores_as_by_the_reference_script(shared):
     spec = importlib.util.spec_from_file_location("reference", shared / "baselines/score_conversation.py")
     spec.loader.exec_module(reference := importlib.util.module_from_spec(spec))
+    source, random = shared / "data/ami/IS1008a", np.random.default_rng(0)
+    file, data = read_meeting_file(source / "labelled_gaze.yaml"), read_meeting(source / "labelled_gaze.yaml", 0.5)
+    # Any guess will do that is neither always right nor right by chance alone.
+    regime = random.random((data.sizes["time"], 11)) + 0.6 * data.speaking.values[:, [0, 1, 2, 3, 0, 0, 0, 1, 1, 2, 1]]
+    gaze = random.random((data.sizes["time"], 4, 4)) + 0.3 * np.eye(4)[data.gaze.values]
+    marginals = {"regime_probability": (("time", "regime"), regime), "gaze": (("time", "person", "target"), gaze)}
+    marginals["addressing"] = ("time", "speaker", "addressee"), 0 * gaze
+    coords = {"time": data.time, "person": data.person, "regime": regime_names(file.people)}
+    data["gaze"][:] = -1
+    result = xr.DataTree.from_dict({"marginals": xr.Dataset(marginals, coords), "observed_data": data})
+    labels = scoring.Labels(read_gaze(file.gaze, file), read_addressees(source / "addressees.csv", file))
+    scores = scoring.score(result, scoring.truth_on_grid(labels, data)).query("person == ''").set_index("measure")
+    names = [f"{of}_{kind}accuracy" for of in ("regime", "gaze") for kind in ("", "balanced_")]
+    expected = reference.score(source, frame_table(result))
+    assert scores.value[names].tolist() == pytest.approx(list(expected.values()), abs=0.002)
+
+
+def test_two_people_of_a_real_meeting_with_a_place_and_known_addressees(shared, tmp_path):
+    """B and D are left out, and A's looks at B are called looks at a door."""
     source = shared / "data/ami/IS1008a"
-    (tmp_path / "m.yaml").write_text(
-        (source / "labelled_gaze.yaml").read_text().splitlines()[0]
-        + f"\nspeech: '{source}/speech.rttm'\ngaze: '{source}/gaze.csv'"
-        + f"\nlabels: {{addressees: '{source}/addressees.csv'}}"
+    looks = pd.read_csv(source / "gaze.csv").query("person in ['A', 'C'] and end_s < 290")
+    looks.replace({"target": {"B": "door", "D": "away"}}).to_csv(tmp_path / "gaze.csv", index=False)
+    turns = [line for line in (source / "speech.rttm").read_text().splitlines() if float(line.split()[3]) < 270]
+    (tmp_path / "speech.rttm").write_text("\n".join(turns))
+    (tmp_path / "known.csv").write_text("start_s,end_s,speaker,addressees\n10,20,C,A\n")
+    (tmp_path / "pair.yaml").write_text(
+        "people: [A, C]\nspeech: speech.rttm\ngaze: gaze.csv\naddressees: known.csv\nnames: {B: ignore, D: ignore}\n"
+        "places: {door: {yaw_deg: 40}}"
     )
-    analyse_conversation(tmp_path / "m.yaml", mcmc=QUICK, output=tmp_path / "run")
-    expected = reference.score(source, pd.read_csv(tmp_path / "run/frames.csv"))
-    scores = read(tmp_path / "run", "scores").set_index("measure").value
-    assert scores[["regime_accuracy", "regime_balanced_accuracy"]].tolist() == pytest.approx(
-        [expected["regime"], expected["regime_balanced"]], abs=0.005
-    )
+    analyse_conversation(tmp_path / "pair.yaml", mcmc=QUICK, output=(run := tmp_path / "run"))
+    seconds = (looks.end_s - looks.start_s).groupby([looks.person, looks.target]).sum()
+    shares = seconds / seconds.groupby("person").transform("sum")
+    people = read(run, "people").set_index(["person", "measure"])
+    found = people["mean"][[("A", "gaze_at_others"), ("C", "gaze_at_others"), ("A", "gaze_at:door")]]
+    np.testing.assert_allclose(found, shares[[("A", "C"), ("C", "A"), ("A", "B")]], atol=0.03)
+    assert {"floor_share", "gaze_while_listening", "mutual_gaze", "turn_length_s"} <= set(people.loc["A"].index)
+    assert (people.upper > people.lower).all()
+    frames = read(run, "frames").set_index("time_s")
+    assert set(frames.gaze_A) - {""} == {"C", "door", "away"}
+    assert set(frames.regime[10:19.5]) == {"convergence:C"}
+    assert read(run, "gaze").groupby("person")["mean"].sum().tolist() == pytest.approx([1, 1], abs=1e-3)
+    assert read(run, "addressing")[["speaker", "addressee"]].to_numpy().tolist() == [["A", "C"], ["C", "A"]]
