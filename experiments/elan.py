@@ -1,14 +1,15 @@
 """Tiers of labelled intervals as an ELAN file."""
 
+import datetime
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
+from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 import pandas as pd
-import pympi
 
 from ..features.meeting.tiers import AUTHOR, Tier, intervals
 
@@ -16,6 +17,13 @@ from ..features.meeting.tiers import AUTHOR, Tier, intervals
 MIME_TYPES = {".wav": "audio/x-wav", ".mpg": "video/mpeg", ".mpeg": "video/mpeg", ".mov": "video/quicktime"}
 MIME_TYPES |= {".mp4": "video/mp4", ".m4v": "video/mp4"}
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+OPENING = """<?xml version="1.0" encoding="UTF-8"?>
+<ANNOTATION_DOCUMENT AUTHOR="{author}" DATE="{date}" FORMAT="2.8" VERSION="2.8"
+ xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+ xsi:noNamespaceSchemaLocation="http://www.mpi.nl/tools/elan/EAFv2.8.xsd">"""
+CLOSING = """<LINGUISTIC_TYPE LINGUISTIC_TYPE_ID="default-lt" TIME_ALIGNABLE="true" GRAPHIC_REFERENCES="false"/>
+</ANNOTATION_DOCUMENT>
+"""
 
 
 class Medium(NamedTuple):
@@ -30,24 +38,38 @@ def write_elan(path: Path, tiers: Iterable[Tier], media: Iterable[Medium] = (), 
 
     A tier cannot hold overlapping annotations, so one that overlaps the next ends where that starts.
     """
-    document = pympi.Eaf(author=AUTHOR)
-    document.remove_tier("default")
+    times, body = [], []
     for tier in tiers:
-        document.add_tier(name := _text(tier.name), part=_text(tier.participant) or None, ann=AUTHOR)
         rows = tier.intervals.sort_values("start_s")
-        start, end = np.round(1000 * rows[["start_s", "end_s"]].to_numpy(float)).astype(int).clip(0).T
-        end[:-1] = np.minimum(end[:-1], start[1:])
-        for start_ms, end_ms, label in zip(start.tolist(), end.tolist(), rows["label"], strict=True):
-            if end_ms > start_ms:
-                document.add_annotation(name, start_ms, end_ms, _text(label))
-    document.timeslots = dict(sorted(document.timeslots.items(), key=lambda slot: slot[1]))
-    for medium in media:
-        # ELAN can skip the start of a recording, but cannot start one late.
-        if (origin_ms := round(1000 * medium.origin_s)) >= 0:
-            absolute, relative = _urls(medium.path, folder or path.parent)
-            kind = MIME_TYPES.get(medium.path.suffix.casefold(), f"{medium.kind}/*")
-            document.add_linked_file(absolute, relative, kind, origin_ms or None)
-    document.to_file(path)
+        spans = np.round(1000 * rows[["start_s", "end_s"]].to_numpy(float)).astype(int).clip(0)
+        spans[:-1, 1] = np.minimum(spans[:-1, 1], spans[1:, 0])
+        kept = spans[:, 1] > spans[:, 0]
+        times.append(spans[kept].ravel())
+        body.append((tier, rows["label"].to_numpy()[kept].tolist()))
+    # ELAN takes the order of the slots for their order in time.
+    times_ms = np.concatenate([np.empty(0, int), *times])
+    order = np.argsort(times_ms, kind="stable")
+    slots = iter(enumerate((np.argsort(order) + 1).reshape(-1, 2).tolist(), start=1))
+    now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+    lines = [OPENING.format(author=AUTHOR, date=now), '<HEADER MEDIA_FILE="" TIME_UNITS="milliseconds">']
+    # ELAN can skip the start of a recording, but cannot start one late.
+    lines += [_descriptor(medium, folder or path.parent) for medium in media if round(1000 * medium.origin_s) >= 0]
+    lines += [f'<PROPERTY NAME="lastUsedAnnotationId">{len(order) // 2}</PROPERTY>', "</HEADER>", "<TIME_ORDER>"]
+    lines += [
+        f'<TIME_SLOT TIME_SLOT_ID="ts{n}" TIME_VALUE="{ms}"/>' for n, ms in enumerate(times_ms[order].tolist(), 1)
+    ]
+    lines.append("</TIME_ORDER>")
+    for tier, labels in body:
+        named = _attributes(TIER_ID=tier.name, PARTICIPANT=tier.participant, ANNOTATOR=AUTHOR)
+        escaped = {label: escape(_text(label)) for label in set(labels)}
+        lines.append(f'<TIER {named} LINGUISTIC_TYPE_REF="default-lt">')
+        lines += [
+            f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a{n}" TIME_SLOT_REF1="ts{start}" TIME_SLOT_REF2="ts{end}">'
+            f"<ANNOTATION_VALUE>{escaped[label]}</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>"
+            for label, (n, (start, end)) in zip(labels, slots, strict=False)
+        ]
+        lines.append("</TIER>")
+    path.write_text("\n".join([*lines, CLOSING]), "utf-8")
 
 
 def merged(edges_s: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
@@ -57,15 +79,26 @@ def merged(edges_s: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
     return intervals((edges_s[start], edges_s[end], str(labels[start])) for start, end in stretches if labels[start])
 
 
+def _descriptor(medium: Medium, folder: Path) -> str:
+    absolute, relative = _urls(medium.path, folder)
+    kind, origin_ms = MIME_TYPES.get(medium.path.suffix.casefold(), f"{medium.kind}/*"), round(1000 * medium.origin_s)
+    described = _attributes(MEDIA_URL=absolute, RELATIVE_MEDIA_URL=relative, MIME_TYPE=kind, TIME_ORIGIN=origin_ms)
+    return f"<MEDIA_DESCRIPTOR {described}/>"
+
+
+def _attributes(**values: object) -> str:
+    return " ".join(f"{name}={quoteattr(_text(value))}" for name, value in values.items() if value)
+
+
 def _urls(recording: Path, folder: Path) -> tuple[str, str | None]:
     """ELAN's URLs are paths as they stand, with nothing percent-encoded."""
     posix = recording.resolve().as_posix()
-    absolute = _text(f"file:{posix}" if posix.startswith("//") else f"file:///{posix.lstrip('/')}")
+    absolute = f"file:{posix}" if posix.startswith("//") else f"file:///{posix.lstrip('/')}"
     try:
         relative = Path(os.path.relpath(recording.resolve(), folder.resolve())).as_posix()
     except ValueError:  # on another drive
         return absolute, None
-    return absolute, _text(relative if relative.startswith("../") else f"./{relative}")
+    return absolute, relative if relative.startswith("../") else f"./{relative}"
 
 
 def _text(value: object) -> str:

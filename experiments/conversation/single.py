@@ -54,12 +54,13 @@ def analyse_meeting(
     name: str, path: Path, file: MeetingFile, settings: Settings, output: str | Path | None, overwrite: bool
 ) -> xr.DataTree:
     features, model, prior, sampler, mcmc, seed, report = settings
-    check_prior(model, prior, len(file.people))
+    check_prior(model, prior, len(file.people), len(file.places))
     if report.video and not (file.video and output):
         raise InputError("report.video=true needs `video` in the meeting file, and an output folder.")
     config = {"input": path.resolve(), "name": name, "meeting": file.model_dump(exclude_defaults=True)}
     config |= settings._asdict()
-    inputs, writes = [path, *file.files(), *filter(None, [features.heads.predictor])], _writes(file, report)
+    learned = filter(None, [features.heads.predictor, isinstance(prior.typical, Path) and prior.typical])
+    inputs, writes = [path, *file.files(), *learned], _writes(file, report)
     with open_run(output, "conversation", config, inputs=inputs, writes=writes, overwrite=overwrite) as run:
         with _warnings() as notes:
             labels = scoring.read_labels(file)

@@ -54,7 +54,7 @@ def read(folder, name):
 def test_the_simulated_truth_is_recovered(folder):
     scores = read(folder, "scores").query("person == ''").set_index("measure")
     assert scores.value["gaze_accuracy"] > 0.8
-    assert scores.value["regime_accuracy"] > scores.baseline["regime_accuracy"] + 0.1
+    assert scores.value["regime_accuracy"] > float(scores.baseline["regime_accuracy"]) + 0.1
 
 
 def test_frames_roles_and_probabilities_agree(folder, result):
@@ -192,7 +192,7 @@ def test_two_people_of_a_real_meeting_with_a_place_and_known_addressees(shared, 
     looks.replace({"target": {"B": "door", "D": "away"}}).to_csv(tmp_path / "gaze.csv", index=False)
     turns = [line for line in (source / "speech.rttm").read_text().splitlines() if float(line.split()[3]) < 270]
     (tmp_path / "speech.rttm").write_text("\n".join(turns))
-    (tmp_path / "known.csv").write_text("start_s,end_s,speaker,addressees\n10,20,C,A\n")
+    (tmp_path / "known.csv").write_text("start_s,end_s,speaker,addressees\n100,110,C,A\n")
     (tmp_path / "pair.yaml").write_text(
         "people: [A, C]\nspeech: speech.rttm\ngaze: gaze.csv\naddressees: known.csv\nnames: {B: ignore, D: ignore}\n"
         "places: {door: {yaw_deg: 40}}"
@@ -207,6 +207,6 @@ def test_two_people_of_a_real_meeting_with_a_place_and_known_addressees(shared, 
     assert (people.upper > people.lower).all()
     frames = read(run, "frames").set_index("time_s")
     assert set(frames.gaze_A) - {""} == {"C", "door", "away"}
-    assert set(frames.regime[10:19.5]) == {"convergence:C"}
+    assert set(frames.regime[100:109.5]) == {"convergence:C"}
     assert read(run, "gaze").groupby("person")["mean"].sum().tolist() == pytest.approx([1, 1], abs=1e-3)
     assert read(run, "addressing")[["speaker", "addressee"]].to_numpy().tolist() == [["A", "C"], ["C", "A"]]

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+import pympi
 import pytest
 from meeting_files import GAZE, HEADS, SPEAKING, rttm
 from scipy.spatial.transform import Rotation
@@ -214,11 +215,15 @@ def test_elan_is_written_with_its_own_urls_and_read_back(tmp_path):
     (tmp_path / "run").mkdir()
     tier = Tier("look", intervals([(0, 1.5, "a\x01<b>"), (1, 2, "c")]), "A")
     media = [Medium(tmp_path / "my 部屋.MP4", "video", 2), Medium(tmp_path / "run/a.wav", "audio")]
-    write_elan(tmp_path / "x.eaf", [tier], [*media, Medium(tmp_path / "b.mkv")], folder=tmp_path / "run")
+    others = [Tier("empty", intervals([])), Tier('"late" & <b>', intervals([(0.5, 3, "d")]))]
+    write_elan(tmp_path / "x.eaf", [tier, *others], [*media, Medium(tmp_path / "b.mkv")], folder=tmp_path / "run")
     linked = [medium.attrib for medium in ElementTree.parse(tmp_path / "x.eaf").iter("MEDIA_DESCRIPTOR")]
     assert linked[0]["MEDIA_URL"] == f"file://{tmp_path}/my 部屋.MP4"
     assert [medium["RELATIVE_MEDIA_URL"] for medium in linked] == ["../my 部屋.MP4", "./a.wav", "../b.mkv"]
     assert [medium["MIME_TYPE"] for medium in linked] == ["video/mp4", "audio/x-wav", "video/*"]
+    assert pympi.Eaf(tmp_path / "x.eaf").get_annotation_data_for_tier('"late" & <b>') == [(500, 3000, "d")]
+    slots = [int(slot.get("TIME_VALUE")) for slot in ElementTree.parse(tmp_path / "x.eaf").iter("TIME_SLOT")]
+    assert slots == [0, 500, 1000, 1000, 2000, 3000]
     assert read_elan(tmp_path / "x.eaf")[0].intervals.to_numpy().tolist() == [[2, 3, "a\ufffd<b>"], [3, 4, "c"]]
 
 
