@@ -64,9 +64,9 @@ def write_elan(path: Path, tiers: Iterable[Tier], media: Iterable[Medium] = (), 
         escaped = {label: escape(_text(label)) for label in set(labels)}
         lines.append(f'<TIER {named} LINGUISTIC_TYPE_REF="default-lt">')
         lines += [
-            f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a{n}" TIME_SLOT_REF1="ts{start}" TIME_SLOT_REF2="ts{end}">'
+            f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a{n}" TIME_SLOT_REF1="ts{one}" TIME_SLOT_REF2="ts{two}">'
             f"<ANNOTATION_VALUE>{escaped[label]}</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>"
-            for label, (n, (start, end)) in zip(labels, slots, strict=False)
+            for label, (n, (one, two)) in zip(labels, slots, strict=False)
         ]
         lines.append("</TIER>")
     path.write_text("\n".join([*lines, CLOSING]), "utf-8")

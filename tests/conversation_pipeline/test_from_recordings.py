@@ -8,6 +8,7 @@ from shigusa.experiments.conversation.analyse import analyse_conversation
 from shigusa.experiments.reports.conversation import ConversationReport
 from shigusa.features.errors import InputError
 from shigusa.features.heads.settings import HeadTracking
+from shigusa.features.heads.track import track_heads
 from shigusa.features.meeting import footage
 from shigusa.features.meeting.file import read_meeting_file
 from shigusa.features.video.decode import probe
@@ -15,7 +16,9 @@ from shigusa.features.video.encode import write_video
 from shigusa.inference.settings import Mcmc
 
 
-def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path):
+def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path, monkeypatch):
+    # Without pitch, the sampler is the one that the other tests have compiled.
+    monkeypatch.setattr(footage, "track_heads", lambda *given: track_heads(*given).drop_vars("pitch_deg"))
     meeting = write_rendered_meeting(tmp_path, turns=6)
     report, mcmc = ConversationReport(video=True), Mcmc(chains=2, warmup=100, draws=100)
     analyse_conversation(meeting, mcmc=mcmc, report=report, output=tmp_path / "run")
@@ -29,13 +32,14 @@ def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path):
 
 def test_a_wide_shot_is_named_from_left_to_right(tmp_path, monkeypatch):
     shot = xr.Dataset({"yaw_deg": (("time", "face"), [[1.0, 2, 3]])}, {"time": [0.0]})
+    shot["pitch_deg"] = -shot.yaw_deg
     monkeypatch.setattr(footage, "track_heads", lambda path, people, settings: shot.isel(face=slice(people)))
     (tmp_path / "wide.mp4").touch()
     (tmp_path / "m.yaml").write_text(
         "people: [A, B, C]\nvideo: wide.mp4\nleft_to_right: [C, ignore, A]\noffset_s: {video: 2}"
     )
     yaw = footage.tracked_heads(footage.track_people(read_meeting_file(tmp_path / "m.yaml"), HeadTracking()))
-    assert yaw[["person", "time_s", "yaw_deg"]].to_numpy().tolist() == [["C", 2, 1], ["A", 2, 3]]
+    assert yaw[["person", "time_s", "yaw_deg", "pitch_deg"]].to_numpy().tolist() == [["C", 2, 1, -1], ["A", 2, 3, -3]]
 
 
 def test_videos_with_no_face_are_named(tmp_path):
