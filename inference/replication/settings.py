@@ -14,5 +14,5 @@ class Replication(BaseModel, frozen=True, extra="forbid"):
     """A movement whose mean Jaccard index with the refits is lower is not reported."""
     windows: int = Field(default=4000, ge=MIN_WINDOWS, le=20_000)
     """The checks use at most this many. With unlimited windows, any cut of any cloud would be stable."""
-    fit_windows: int = Field(default=6000, ge=MIN_WINDOWS, le=500_000)
+    fit_windows: int = Field(default=4000, ge=MIN_WINDOWS, le=500_000)
     """The sampler is given at most this many, evenly spread. All windows are labelled from its draws."""
