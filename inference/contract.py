@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.core import Tracer
 from jaxtyping import Bool
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
@@ -99,7 +100,7 @@ def enforce(found: Breaches) -> None:
 
     if (held := _held.get(None)) is not None:
         held.append(found)
-    elif isinstance(found.broken, jax.core.Tracer):
+    elif isinstance(found.broken, Tracer):
         jax.debug.callback(now, found.broken)
     else:
         now(found.broken)

@@ -63,7 +63,7 @@ def fit_mixture(
     values = np.asarray(scores, float)
     if values.ndim != 2 or not values.size or not np.isfinite(values).all():
         raise SamplerError(f"{label}: the scores must be a table of finite numbers, with a row for each window.")
-    if type(prior) is OneVariance:
+    if isinstance(prior, OneVariance) and type(prior) is OneVariance:  # a subclass may declare other sites
         total, spherical = prior.size, True
         traced = PaddedOneVariance(**dict(prior) | {"clusters": max(total, PADDED_CLUSTERS)}, used=total)
     else:
@@ -110,8 +110,7 @@ def fit_mixture(
         monitor=MONITORED,
         enough=enough,
         strides={"scale_tril": COMPONENT_STRIDE},
-        crops=dict.fromkeys(("labels", "log_likelihood"), windows)
-        | dict.fromkeys(("weights", "mean", "scale_tril"), total),
+        crops={"labels": windows, "log_likelihood": windows, "weights": total, "mean": total, "scale_tril": total},
         starts=starts,
     )
     return tree(chains.draws)

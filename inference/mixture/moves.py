@@ -73,7 +73,8 @@ def list_moves(model: Model, structure: Structure, sampler: Sampler, windows: in
 
 def _free_sites(model: Model, structure: Structure, key: Array, chain: Chain) -> Chain:
     sites = run(model, structure.placeholders() | chain.free)
-    sites, excess = draw_free_sites(key, model, structure, sites, *chain.collapsed[::2], chain.sums, chain.step_size)
+    given = chain.points, chain.labels, chain.sums
+    sites, excess = draw_free_sites(key, model, structure, sites, *given, chain.step_size)
     return chain._replace(
         free={name: sites[name]["value"] for name in chain.free},
         hyper=read_hyper(sites, structure),

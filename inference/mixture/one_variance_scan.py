@@ -64,7 +64,7 @@ def one_variance_scan(
     return lax.fori_loop(0, -(-visits // length), scan_block, (state, labels))[1]
 
 
-def _log(value: Array) -> Array:
+def _log(value: Array | float) -> Array:
     return jnp.log(jnp.float32(value))
 
 

@@ -65,14 +65,20 @@ def with_predictive(tree: xr.DataTree, prior: Prior | None = None, draws: int = 
     )
 
     def simulate(key: Array, draw: Components) -> Array:
-        model = handlers.seed(lambda: shadow_mixture(lambda _: draw, None, shadow, observed.shape), key)
+        model = handlers.seed(
+            lambda: shadow_mixture(lambda _: draw, None, shadow, (len(observed), means.shape[-1])), key
+        )
         return run(model, {})["scores"]["value"]
 
-    scores = jax.lax.map(lambda pair: simulate(*pair), (keys, Components(weights, means, factors @ factors.mT)))
+    scores = jax.lax.map(
+        lambda pair: simulate(*pair), (keys, Components(*jax.device_put((weights, means, factors @ factors.mT))))
+    )
     tree["posterior_predictive"] = _group({"scores": scores}, {"scores": observed.dims}).assign_coords(observed.coords)
     # A fit of format version 1 does not hold its prior.
-    if prior := prior or ("prior" in tree.attrs and restore(tree.attrs["prior"])):
-        before = prior_predictive(observed, prior=prior, shadow=shadow > 0, draws=draws, seed=seed)
+    if prior or "prior" in tree.attrs:
+        before = prior_predictive(
+            observed.to_numpy(), prior=prior or restore(tree.attrs["prior"]), shadow=shadow > 0, draws=draws, seed=seed
+        )
         tree["prior"] = before["prior"].to_dataset()
         tree["prior_predictive"] = before["prior_predictive"].to_dataset().assign_coords(observed.coords)
     return tree

@@ -17,7 +17,7 @@ from .conjugate import Hyper, Parameters, Points, SphericalHyper, augment, inver
 
 type Sites = dict[str, Array]
 type Trace = dict[str, Any]
-type Model = Callable[[], None]
+type Model = Callable[[], Any]
 """A model with its arguments bound."""
 
 LABELS = ("cluster", "shadow")

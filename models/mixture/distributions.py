@@ -15,13 +15,13 @@ class PaddedDirichlet(dist.Dirichlet):
 
     arg_constraints = {"concentration": constraints.independent(constraints.nonnegative, 1)}  # noqa: RUF012
 
-    def sample(self, key: Array | None, sample_shape: tuple[int, ...] = ()) -> ArrayLike:
+    def sample(self, key: Array | None, sample_shape: tuple[int, ...] = ()) -> Array:
         assert key is not None
         return jax.nn.softmax(jax.random.loggamma(key, self.concentration, self.shape(sample_shape)))
 
-    def log_prob(self, value: ArrayLike, intermediates: object = None) -> ArrayLike:
-        alpha = jnp.where(self.concentration > 0, self.concentration, 1)
-        return jnp.sum(xlogy(alpha - 1, value) - gammaln(alpha), -1) + gammaln(self.concentration.sum(-1))
+    def log_prob(self, value: ArrayLike, intermediates: object = None) -> Array:
+        alpha = jnp.where(jnp.greater(self.concentration, 0), self.concentration, 1)
+        return jnp.sum(xlogy(alpha - 1, value) - gammaln(alpha), -1) + gammaln(jnp.sum(self.concentration, -1))
 
 
 class ConjugateMean(dist.MultivariateNormal):
@@ -83,4 +83,11 @@ class SignedNormal(dist.Distribution):
         return self._per_window().sample(key, sample_shape)
 
     def log_prob(self, value: ArrayLike, intermediates: object = None) -> ArrayLike:
-        return self._per_window().log_prob(value)
+        if self.covariances.ndim == 1:
+            return self._per_window().log_prob(value)
+        # Cluster by cluster, since a matrix for each window would not fit in memory.
+        signed = (1 - 2 * jnp.asarray(self.shadow, int)[..., None]) * value
+        each = jax.lax.map(
+            lambda one: dist.MultivariateNormal(one[0], scale_tril=one[1]).log_prob(signed), (self.means, self.factors)
+        )
+        return jnp.sum(each, 0, where=jnp.arange(len(each)).reshape(-1, *[1] * (each.ndim - 1)) == self.cluster)

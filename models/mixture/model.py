@@ -49,9 +49,9 @@ def shadow_mixture(
     if shape is None:
         raise ValueError("shadow_mixture needs scores, or a shape to simulate.")
     weights, means, covariances = prior(shape[1])
-    if isinstance(shadow_probability, dist.Distribution):
-        shadow_probability = numpyro.sample("shadow_probability", shadow_probability)  # pyright: ignore[reportAssignmentType]
+    given = shadow_probability
+    probability = numpyro.sample("shadow_probability", given) if isinstance(given, dist.Distribution) else given
     with numpyro.plate("window", shape[0]), numpyro.handlers.mask(mask=True if present is None else present):
         cluster = numpyro.sample("cluster", dist.CategoricalProbs(weights))
-        shadow = numpyro.sample("shadow", dist.BernoulliProbs(shadow_probability))
+        shadow = numpyro.sample("shadow", dist.BernoulliProbs(probability))
         numpyro.sample("scores", SignedNormal(means, covariances, cluster, shadow), obs=scores)

@@ -42,7 +42,7 @@ def test_only_a_surplus_cluster_is_dissolved(shadow_probability):
 def test_the_kernel_prunes_in_warm_up_and_never_after():
     scores, labels = planted(0.5)
     shadow, cluster = np.divmod(with_surplus(scores, labels), K)
-    kernel = MixtureGibbs(Sampler(scans=0, sign_axis=False, sign_flip=False))
+    kernel = MixtureGibbs(Sampler(scans=0, split_merge=False, sign_axis=False, sign_flip=False))
     arguments = NormalInverseWishart(clusters=K), scores
     start = kernel.init(jax.random.key(0), 0, {"cluster": cluster, "shadow": shadow}, arguments, {})
     step = jax.jit(kernel.sample)
