@@ -86,7 +86,7 @@ def test_overlapping_round_clusters_give_nearly_independent_draws():
     truth, signs = rng.integers(2, size=1500), rng.integers(2, size=1500)
     scores = (1 - 2 * signs[:, None]) * (np.array([[4, 0.8, 0], [4, -0.8, 0]])[truth] + rng.normal(size=(1500, 3)))
     mcmc = Mcmc(chains=2, warmup=50, draws=300)
-    # Without the Hamiltonian move, the effective sample size is under 20.
+    # The means are 1.6 standard deviations apart, so the labels hold back nearly all that is known of them.
     assert fit_mixture(scores, prior=OneVariance(clusters=2), mcmc=mcmc, start=truth + 2 * signs).attrs["ess"] > 80
 
 
