@@ -2,9 +2,13 @@
 
 import os
 import pkgutil
+import signal
+import threading
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any
+
+from tqdm import tqdm
 
 from ..errors import InputError
 
@@ -20,7 +24,7 @@ def call_apart(function: str, path: str | Path, *arguments: object) -> Any:
     try:
         worker = _idle.pop()
     except IndexError:
-        worker = ProcessPoolExecutor(1, timeout=_IDLE_S, env={"OPENBLAS_NUM_THREADS": "1"})
+        worker = ProcessPoolExecutor(1, timeout=_IDLE_S, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"})
     _busy.add(worker)
     try:
         result = worker.submit(_call, Path.cwd(), function, path, *arguments).result()
@@ -42,6 +46,11 @@ def stop_calls() -> None:
     """End the calls that other threads are waiting for."""
     for worker in list(_busy):
         worker.shutdown(kill_workers=True)
+
+
+def _start() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the caller ends this process
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a killed process would leave behind
 
 
 def _call(folder: Path, function: str, *arguments: object) -> Any:
