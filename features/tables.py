@@ -1,6 +1,7 @@
 """The one reader of users' CSV files, as trackers write them and as spreadsheets save them."""
 
 import csv
+import functools
 import math
 import re
 import unicodedata
@@ -130,11 +131,7 @@ def _find_header(file: TextIO, expected: Collection[str]) -> Header:
     best, best_rank = Header(0, ",", []), (0, 0)
     for line, content in enumerate(islice(file, HEADER_SEARCH_LINES), start=1):
         for separator in SEPARATORS:
-            cells = next(csv.reader([content], delimiter=separator, skipinitialspace=True), [])
-            written = ["_".join(cell.split()) for cell in cells]
-            # Case is kept only where it tells two columns apart, as with OpenFace's x_0 (pixels) and X_0 (mm).
-            spellings = set(written)
-            names = [name if name.casefold() in spellings else name.casefold() for name in written]
+            names = list(_names(content, separator))
             matches = len(expected.intersection(names))
             rank = (matches, sum(map(bool, names)))
             if matches == len(expected):
@@ -142,6 +139,16 @@ def _find_header(file: TextIO, expected: Collection[str]) -> Header:
             if rank > best_rank:
                 best, best_rank = Header(line, separator, names), rank
     return best
+
+
+@functools.lru_cache(maxsize=2 * len(SEPARATORS))  # a study's files share their header
+def _names(line: str, separator: str) -> tuple[str, ...]:
+    written = [
+        "_".join(cell.split()) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    ]
+    # Case is kept only where it tells two columns apart, as with OpenFace's x_0 (pixels) and X_0 (mm).
+    spellings = set(written)
+    return tuple(name if name.casefold() in spellings else name.casefold() for name in written)
 
 
 def _plain_numbers(lines: list[str], header: Header, places: Sequence[list[int]]) -> np.ndarray | None:

@@ -142,7 +142,7 @@ def _upright(path: Path, track: Track) -> Track:
     seen = np.flatnonzero(np.isfinite(track.landmarks).all(axis=(1, 2)))
     if not seen.size:
         return track
-    sample = track.landmarks[seen[:: len(seen) // 50 + 1]].astype(float)
+    sample = track.landmarks[seen[:: len(seen) // 20 + 1]].astype(float)
     if sample.min() > -0.25 and sample.max() < 1.25:
         raise InputError(
             f"{path} gives its points as fractions of the picture, which distorts the face. "

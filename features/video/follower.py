@@ -82,7 +82,8 @@ class _Follower:
                 self.lost += [tracklet, *rivals] if kept else [tracklet]
         self.lost = [t for t in self.lost if frame.time_s - t.last.time_s < _LINGER_S][-MAX_FACES:]
         for tracklet in reversed(self.lost[:]):
-            self._look_near(tracklet, index, frame)
+            if tracklet in self.lost:  # the look for another that was lost at the same place may have settled it
+                self._look_near(tracklet, index, frame)
         self._search(index, frame)
         self.history.append((index, frame))
 

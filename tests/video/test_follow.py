@@ -1,16 +1,18 @@
+import copy
+
 import dlib
 import numpy as np
 import pytest
-from clips import encode, picture, talking
+from clips import SIZE, encode, picture, talking
 
 from shigusa.experiments.rendering.scene import Head, Light, Patch
 from shigusa.features.errors import InputError
 from shigusa.features.video import follower
-from shigusa.features.video.decode import frames
+from shigusa.features.video.decode import Frame, frames
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
 from shigusa.features.video.settings import Following
-from shigusa.features.video.sighting import load_predictor
+from shigusa.features.video.sighting import FaceReader, load_predictor
 
 WIDE = (640, 240)
 
@@ -105,6 +107,17 @@ def test_someone_who_passes_in_front_is_never_followed(tmp_path):
     assert np.nanmax(np.abs(nose_x(result) - 320)) < 15
     assert seen(result)[np.abs(x - 0.5) > 0.2].all()
     assert not seen(result)[np.abs(x - 0.5) < 0.02].any()
+
+
+def test_two_tracks_that_were_lost_at_one_place_are_resumed_once():
+    still = Frame(0.0, talking()[0])
+    state = follower._Follower(FaceReader(None), Following(), 1, *SIZE)
+    state.step(0, still, False)
+    (held,) = state.active
+    state.lost, state.active = [copy.deepcopy(held), held], []
+    state.lost[0].last = held.last._replace(place=held.place._replace(x=held.place.x + 0.49 * held.place.size))
+    state.step(1, still._replace(time_s=0.04), False)
+    assert len(state.active) == 1 and not state.lost
 
 
 def test_a_photograph_loses_to_a_person(tmp_path):

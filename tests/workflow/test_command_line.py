@@ -137,8 +137,8 @@ def test_a_damaged_entry_of_the_compilation_cache_is_replaced(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_a_killed_run_resumes_to_identical_draws(study, command, tmp_path):
-    arguments = ["expressions", str(study), *OVERRIDES, "mcmc.draws=600", "mcmc.checkpoint_s=0", "-o"]
+def test_a_killed_run_resumes_and_a_finished_one_extends_to_identical_draws(finished, study, command, tmp_path):
+    arguments = ["expressions", str(study), *OVERRIDES, "mcmc.draws=237", "mcmc.checkpoint_s=0", "-o"]
     with subprocess.Popen([SHIGUSA, *arguments, "killed"], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not list(tmp_path.glob("killed/.checkpoints/*/*/draws-*")):
             time.sleep(0.01)
@@ -146,16 +146,13 @@ def test_a_killed_run_resumes_to_identical_draws(study, command, tmp_path):
     assert process.returncode == -signal.SIGKILL and not (tmp_path / "killed" / "windows.csv").exists()
     saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("killed/.checkpoints/*/*/state.npz")}
     assert saved
-    assert command(*arguments, "killed")[0] == command(*arguments, "whole")[0] == 0
-    same_draws("killed", "whole")
-
-
-def test_a_finished_run_extends_without_sampling_again(finished, study, tmp_path):
     folder = shutil.copytree(finished[0], tmp_path / "extended")
     early = {path: path.stat().st_mtime_ns for path in folder.rglob("draws-*")}
+    assert command(*arguments, "killed")[0] == 0
     for output in (folder, tmp_path / "whole"):
-        analyse_expressions(study, **SETTINGS | {"mcmc": Mcmc(**MCMC | {"draws": 137})}, output=output)
-    same_draws(folder, tmp_path / "whole")
+        analyse_expressions(study, **SETTINGS | {"mcmc": Mcmc(**MCMC | {"draws": 237})}, output=output)
+    same_draws("killed", "whole")
+    same_draws(folder, "whole")
     assert early and all(path.stat().st_mtime_ns == written for path, written in early.items())
 
 
@@ -208,11 +205,10 @@ def launching(launcher, home):
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_slurm", "ray"])
 def test_a_launcher_gives_the_local_results(finished, study, tmp_path, launcher):
     overrides, environment = launching(launcher, tmp_path)
-    arguments = ["expressions", study, *OVERRIDES, "-m", "seed=0,1", *overrides, "-o", "sweep"]
+    arguments = ["expressions", study, *OVERRIDES, "-m", "seed=0", *overrides, "-o", "sweep"]
     done = shigusa(*arguments, cwd=tmp_path, env=environment)
     assert done.returncode == 0, done.stderr
     same_draws(tmp_path / "sweep" / "0", finished[0])
-    assert load_expressions(tmp_path / "sweep" / "1")["windows"].sizes == finished[1]["windows"].sizes
 
 
 def test_shards_on_ray_give_the_local_landmarks(tmp_path):

@@ -4,13 +4,13 @@ import errno
 import fcntl
 import json
 import os
-import resource
 import runpy
+import subprocess
 
 import pytest
 import xarray as xr
 from landmark_tables import openface, save
-from small_study import shigusa
+from small_study import SHIGUSA
 
 from shigusa.experiments.runs import AlreadyFinishedError, finished_record, open_run
 from shigusa.features import sources
@@ -79,11 +79,8 @@ def test_a_full_disk_gives_one_line_and_keeps_the_earlier_results(tmp_path, comm
     save(tmp_path / "in/a.csv", openface())
     assert command("landmarks", "in", "-o", "out")[0] == 0
     before = {path: path.read_bytes() for path in (tmp_path / "out").glob("[!.]*")}
-    done = shigusa(
-        *["landmarks", "in", "-o", "out", "overwrite=true"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
-    )
+    limited = ["sh", "-c", 'ulimit -f 40; exec "$@"', "sh", SHIGUSA, "landmarks", "in", "-o", "out", "overwrite=true"]
+    done = subprocess.run(limited, capture_output=True, text=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "while writing to" in done.stderr
     assert {path: path.read_bytes() for path in (tmp_path / "out").glob("[!.]*")} == before
 
