@@ -70,6 +70,7 @@ def read_streams(meeting: MeetingFile, features: MeetingFeatures) -> Streams:
         speech = as_turns(hear_speaking(meeting, features.speech, tracks))
         if speech.turns.empty:
             raise InputError("None of the sound could be given to a speaker. `shigusa speech` shows what is heard.")
+        log.info("Turns that are found in sound run over at both ends, so gaps between them come out too short.")
     return Streams(speech, tracked_heads(tracks()) if meeting.video else heads, gaze, addressees)
 
 
