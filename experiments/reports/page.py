@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import version
@@ -117,6 +118,11 @@ def _name(text: object) -> Markup:
     return Markup("<bdi>{}</bdi>").format(text)
 
 
+def _ticked(text: str) -> Markup:
+    """A message that was written for the terminal, with its `settings` set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 def _listed(items: Iterable[object], word: str = "and", most: int | None = None) -> Markup:
     shown = [escape(item) for item in items]
     if most and len(shown) > most + 1:
@@ -146,6 +152,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {"script_json": _script_json, "percent": percent, "thousands": "{:,.0f}".format}
     environment.filters |= {"decimals": _decimals, "counted": _counted, "name": _name, "listed": _listed}
-    environment.filters |= {"clock": clock, "duration": _duration, "span": _span}
+    environment.filters |= {"clock": clock, "duration": _duration, "span": _span, "ticked": _ticked}
     environment.globals |= {"palette": PALETTE, "version": version("shigusa")}  # pyright: ignore[reportAttributeAccessIssue]
     return environment

@@ -40,25 +40,25 @@ def gather_cards(
         }
     own = {movement.name: own_moments(movement, people, filmed) for movement in movements}
     windows: Any = profiles.groupby("person")["windows"].sum()
-    listed = sorted(windows.nlargest(MOST_PEOPLE).index)
-    panels = [_person(name, profiles.loc[profiles["person"] == name], list(cards), own, count) for name in listed]
+    listed: dict[str, list[dict[str, Any]]] = {name: [] for name in sorted(windows.nlargest(MOST_PEOPLE).index)}
+    for row in records(profiles.loc[profiles["person"].isin(listed)].dropna(subset="share")):
+        listed[row["person"]].append(row)
+    panels = [_person(name, rows, own, count) for name, rows in listed.items()]
     moments = [moment for card in cards.values() for moment in card["moments"]]
     moments += [moment for panel in panels for _, moment in panel["moments"]]
     return {"movements": cards, "people": panels, "clips": _clips(result, dict(moments), filmed, faces)}
 
 
-def _person(
-    name: str, rows: pd.DataFrame, order: list[str], own: dict[str, dict[str, Moment]], count: int
-) -> dict[str, Any]:
-    """Their moments are of the movements in which they most exceed the others."""
-    rows = rows.dropna(subset="share")
-    rows = rows.assign(excess=rows["share"] - rows["others"].fillna(0), rank=rows["movement"].map(order.index))
-    marked = rows.sort_values(["distinctive", "excess"], ascending=False)
-    shown = [(movement, own[movement][name]) for movement in marked["movement"] if name in own[movement]]
+def _person(name: str, rows: list[dict[str, Any]], own: dict[str, dict[str, Moment]], count: int) -> dict[str, Any]:
+    """`own` is in the movements' order. The person's moments are of those in which they most exceed the others."""
+    order = list(own)
+    marked = sorted(rows, key=lambda row: (row["distinctive"], row["share"] - (row["others"] or 0)), reverse=True)
+    shown = [(row["movement"], own[row["movement"]][name]) for row in marked if name in own[row["movement"]]]
+    largest = sorted(rows, key=lambda row: -row["share"])[:MOST_ROWS]
     return {
         "name": name,
-        "rows": records(rows.nlargest(MOST_ROWS, "share").sort_values("rank")),
-        "distinctive": marked.loc[marked["distinctive"], "movement"].tolist(),
+        "rows": sorted(largest, key=lambda row: order.index(row["movement"])),
+        "distinctive": [row["movement"] for row in marked if row["distinctive"]],
         "moments": shown[:count],
     }
 

@@ -10,7 +10,7 @@ import xarray as xr
 
 from .clusters import Movement
 
-# Moments are taken from this share of a movement, its most typical windows.
+# Moments are taken from this share of a movement's windows, the most typical, with or without video.
 TYPICAL_SHARE = 0.25
 MOVIE_TILES = 9
 
@@ -30,8 +30,10 @@ def filmed_windows(result: xr.DataTree) -> np.ndarray:
 
 def typical_moments(movement: Movement, count: int, people: np.ndarray, filmed: np.ndarray) -> list[Moment]:
     """On video if possible, of different people, and going the way that the movement's name says."""
-    pool = movement.windows[: max(int(TYPICAL_SHARE * len(movement.windows)), 2 * count)]
-    reverse = movement.likeness[: len(pool)] < 0
+    on_video = filmed[movement.windows]
+    kinds = np.flatnonzero(on_video), np.flatnonzero(~on_video)
+    typical = np.concatenate([kind[: max(int(TYPICAL_SHARE * len(kind)), 3 * count)] for kind in kinds])
+    pool, reverse = movement.windows[typical], movement.likeness[typical] < 0
     best = np.lexsort([reverse, ~filmed[pool]])
     turn = pd.Series(best).groupby([people[pool[best]], filmed[pool[best]]]).cumcount().to_numpy()
     chosen = best[np.lexsort([turn, ~filmed[pool[best]]])[:count]]

@@ -100,6 +100,8 @@ def plot_timeline(result: xr.DataTree, start_s: float = -np.inf, end_s: float = 
     if not picture[..., 3].all():
         axes.axvspan(bins.start_s, bins.end_s, zorder=-1, **UNSEEN)
         figure.legend(handles=[Patch(label="not seen", **UNSEEN)], loc="outside upper right")
+    # Some viewers smooth a picture as they stretch it, which would blur the rows into each other.
+    picture = picture.repeat(8, axis=0).repeat(max(1000 // len(bins.regime), 1), axis=1)
     axes.imshow(picture, extent=(bins.start_s, bins.end_s, len(lines) - 0.5, -0.5), aspect="auto", interpolation="none")
     axes.set(xlabel="time (s)", yticks=[], xlim=(bins.start_s, bins.end_s))
     axes.spines["left"].set_visible(False)

@@ -40,9 +40,10 @@ def firsts(result: xr.DataTree) -> dict[str, dict[str, Any]]:
 
 
 def seating_check(result: xr.DataTree) -> tuple[bool | None, str]:
-    """Whether the order of seats passed its check, or None if there was none, and that in words."""
+    """Whether the order of seats passed its check, or None if nothing settled it, and that in words."""
     if "seating_ok" in result.attrs:
-        return bool(result.attrs["seating_ok"]), result.attrs["seating"]
+        settled = result.attrs.get("seating_settled", 1)
+        return bool(result.attrs["seating_ok"]) if settled else None, result.attrs["seating"]
     if len(people_of(result)) == 2:
         return None, "Two people have no order to check."
     if not np.isfinite(result["observed_data"]["yaw_deg"].to_numpy()).any():

@@ -23,6 +23,7 @@ QUANTITIES = {
 }
 STREAMS = ("speech", "heads", "video", "gaze", "addressees")
 CUES = {"yaw_deg": "head yaw", "pitch_deg": "head pitch", "eye_yaw_deg": "eye direction"}
+SWITCHES = {"pitch_deg": "pitch", "eye_yaw_deg": "eyes"}
 
 
 def plain(text: str) -> str:
@@ -52,6 +53,8 @@ def methods(results: Sequence[xr.DataTree]) -> dict[str, Any]:
     """What the methods say of meetings that were analysed with the same settings."""
     configs, verdicts = [json.loads(part.attrs["settings"]) for part in results], [verdict(part) for part in results]
     observed = [part["observed_data"].to_dataset() for part in results]
+    model = configs[0]["model"]
+    unused = [name for name, switch in SWITCHES.items() if not (model.get(switch) and model.get("head_turns"))]
     return {
         "config": configs[0],
         "files": [{name: bool(config["meeting"].get(name)) for name in STREAMS} for config in configs],
@@ -61,7 +64,8 @@ def methods(results: Sequence[xr.DataTree]) -> dict[str, Any]:
         "cues": [
             words
             for name, words in CUES.items()
-            if any(name in data and np.isfinite(data[name].to_numpy()).any() for data in observed)
+            if name not in unused
+            and any(name in data and np.isfinite(data[name].to_numpy()).any() for data in observed)
         ],
         "places": list(dict.fromkeys(place for part in results for place in places_of(part))),
         "chains": results[0]["posterior"].sizes["chain"],
