@@ -24,6 +24,7 @@ from shigusa.features.video.encode import write_video
 
 NAMES = ["01", "<b>=1+1</b>", "</script>$x$&lt;", "NA", "山田"]
 SMILER = NAMES[1]
+AT_BOTH_ENDS = "(svgs, what) => svgs.map(svg => [0.1, 1.8].map(time => (svg.setCurrentTime(time), eval(what))))"
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +75,13 @@ def test_the_page_gives_the_tables_numbers_and_a_person_can_be_looked_up_by_keyb
         assert "2 chains of 100 draws" in methods and "of the 5 people" in methods
         assert not re.search(r"\b[a-z]+_[a-z_]+\b|=\S", methods)
 
+        tab_to(page, "#animate")
+        page.keyboard.press("Space")
+        drawn = page.locator(".movement", has_text="as shown: brows rise").locator("svg")
+        assert drawn.evaluate_all("svgs => svgs.every(svg => svg.animationsPaused())")
+        tops = np.array(drawn.evaluate_all(AT_BOTH_ENDS, "svg.lastElementChild.getBBox().y"))
+        assert len(tops) == 4 and (tops[:, 1] < tops[:, 0]).all()
+
         tab_to(page, "#lookup")
         for name in sorted(NAMES):
             own = profiles[profiles.person == name]
@@ -101,19 +109,15 @@ def test_the_page_gives_the_tables_numbers_and_a_person_can_be_looked_up_by_keyb
         assert texts[0] == texts[1] and set(NAMES) <= set(texts[0])
 
 
-def test_on_a_phone_drawings_and_real_moments_move_the_way_that_their_name_says(filmed, tmp_path):
+def test_on_a_phone_real_moments_move_the_way_that_their_name_says(filmed, tmp_path):
     brows = table(filmed, "clusters").query("forward == 'brows rise'").iloc[0]
     windows = table(filmed, "windows").query("file == '0.csv'")
     path = write_report(filmed, tmp_path / "report.html", ExpressionReport(exemplars=12, movies=True))
-    at_both_ends = "(svgs, what) => svgs.map(svg => [0.1, 1.8].map(time => (svg.setCurrentTime(time), eval(what))))"
     with open_report(path, PHONE) as page:
         page.uncheck("#animate")
         card = page.locator(f"#all-{brows.cluster}")
-        drawn = card.locator("svg:has(path)")
-        tops = np.array(drawn.evaluate_all(at_both_ends, "svg.lastElementChild.getBBox().y"))
-        assert len(tops) > 3 and (tops[:, 1] < tops[:, 0]).all()
         played = page.locator("figure:has(image)")
-        offsets = played.locator("svg").evaluate_all(at_both_ends, "svg.firstElementChild.x.animVal.value")
+        offsets = played.locator("svg").evaluate_all(AT_BOTH_ENDS, "svg.firstElementChild.x.animVal.value")
         assert offsets and offsets == [[0, -500]] * len(offsets)
         ways = set()
         for moment in played.all():
