@@ -1,6 +1,6 @@
 """How often the study's tests and intervals are right: on random splits of real actors, and on planted effects.
 
-Usage: accuracy_study.py [RUN], where RUN is a finished expressions run of the shared RAVDESS clips. Without it, one is made.
+Usage: accuracy_study.py [RUN]. RUN is a finished expressions run of the shared RAVDESS clips; without it, one is made.
 """
 
 import sys
@@ -42,7 +42,9 @@ def random_splits(rows: Rows) -> None:
         group = np.where(rng.permutation(person.max() + 1) % 2, HALF, -HALF)[person, None]
         results.append(judged(rows.outcomes, Design([Term(("group",), group)], person, labels(rows.keys.index)), seed))
     p, _, lower, upper = map(np.array, zip(*results, strict=True))
-    print(f"{SPLITS} splits: p < 0.05 in {np.mean(p < 0.05):.1%}, {np.mean(lower * upper > 0):.1%} of intervals exclude 0")
+    print(
+        f"{SPLITS} splits: p < 0.05 in {np.mean(p < 0.05):.1%}, {np.mean(lower * upper > 0):.1%} of intervals exclude 0"
+    )
 
 
 def distinctive(rows: Rows) -> None:

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -37,9 +37,9 @@ def write_study_report(result: xr.DataTree, path: str | Path) -> Path:
     """Write the page, and its figures beside it."""
     tables = {name: _worded(study_table(result, name)) for name in ("effects", "means", "reliability", "traits")}
     terms, effects, settings = study_table(result, "terms"), tables["effects"], json.loads(result.attrs["settings"])
-    observed, posterior = result["observed_data"], result["posterior"]
+    observed, posterior = result["observed_data"].to_dataset(), result["posterior"].to_dataset()
     keys, units = (
-        observed["keys"].to_pandas(),
+        pd.DataFrame(observed["keys"].to_pandas()),
         dict(zip(map(_words, observed["outcome"].values), observed["unit"].values, strict=True)),
     )
     figures = {f"effects-{number}": plot_effects(result, term) for number, term in enumerate(terms["term"], 1)}
@@ -73,7 +73,7 @@ def write_study_report(result: xr.DataTree, path: str | Path) -> Path:
         moving=MOVING if MOVING in units else None,
         other=OTHER if OTHER in units else None,
         amount=amount,
-        counts={name: keys[name].nunique() for name in keys} | {"recordings": len(set(observed["recording"].values))},
+        counts={name: len(set(keys[name])) for name in keys} | {"recordings": len(set(observed["recording"].values))},
         observations=len(keys),
         spreads=[str(name).removesuffix("_sd") for name in posterior if str(name).endswith("_sd")],
         slopes="source" in posterior.dims and posterior.sizes["source"] > 1,
@@ -113,7 +113,7 @@ def plot_effects(result: xr.DataTree, term: str) -> Figure:
                 title = contrast.replace(" - ", " \N{MINUS SIGN} ")
                 axes.set_title(textwrap.fill(shortened(title if len(contrasts) > 1 else f"{term}: {title}", 80), 28))
             if with_faces and axes is row[0]:
-                _draw_faces(axes, result["movements"]["displacement"], list(part["outcome"]))
+                _draw_faces(axes, result["movements"].to_dataset()["displacement"], list(part["outcome"]))
     return figure
 
 
@@ -143,7 +143,7 @@ def _draw_faces(axes: Axes, displacement: xr.DataArray, outcomes: list[str]) -> 
     for row, outcome in enumerate(outcomes):
         if outcome in known:
             ends = drawn_ends(mean_face(), displacement.isel(movement=known.index(outcome)).to_numpy())[:2]
-            place = inches + ScaledTranslation(0, 1 - (row + 0.5) / len(outcomes), axes.transAxes)
+            place = inches + ScaledTranslation(0, 1 - (row + 0.5) / len(outcomes), cast(Affine2D, axes.transAxes))
             for face, shade in zip(ends, (GREY, INK), strict=True):
                 lines = [face[stroke] for stroke in STROKES]
                 drawn = LineCollection(lines, colors=shade, linewidths=0.5, transform=place, clip_on=False)

@@ -95,7 +95,7 @@ def build_design(keys: pd.DataFrame, formula: Formula, variables: dict[str, Vari
         return Design(terms, person, recording)
     # A recording from no meeting shares nothing with the others.
     named = pd.factorize(keys["meeting"], sort=True)[0]
-    return Design(terms, person, recording, labels(named, np.where(is_empty(keys["meeting"]), recording, -1)))
+    return Design(terms, person, recording, labels(named, np.where(is_empty(keys.loc[:, "meeting"]), recording, -1)))
 
 
 def check_design(design: Design, keys: pd.DataFrame, notes: list[str]) -> None:
@@ -115,7 +115,7 @@ def check_design(design: Design, keys: pd.DataFrame, notes: list[str]) -> None:
             )
         scheme = choose_scheme(design, term)
         if scheme.level != "within person" and scheme.unit.max() <= term.columns.shape[1]:
-            unit = "recording" if keys["person"].nunique() == 1 else scheme.level
+            unit = "recording" if len(set(keys["person"])) == 1 else scheme.level
             raise InputError(
                 f"{term.name} is confounded with the {unit}: each of its values has only one {unit}, so its effect "
                 f"cannot be told from how one {unit} differs from another. " + seats_hint(keys)
@@ -134,10 +134,9 @@ def has_full_rank(terms: Sequence[Term], rows: np.ndarray | slice = slice(None))
 
 def seats_hint(keys: pd.DataFrame) -> str:
     """A warning if the same few names recur in all meetings, as those of seats would."""
-    if "meeting" not in keys or keys["meeting"].nunique() < 2:
+    if "meeting" not in keys or len(set(keys["meeting"])) < 2:
         return ""
-    attended = keys.groupby("person")["meeting"].nunique()
-    everywhere = attended.index[attended == keys["meeting"].nunique()]
+    everywhere = sorted(set.intersection(*(set(people) for _, people in keys.groupby("meeting")["person"])))
     if len(everywhere) < 2:
         return ""
     return (

@@ -1,6 +1,7 @@
 """Conditions that vary in time, as a label for each window: from a table of intervals, ELAN tiers or roles."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def annotated_conditions(windows: Windows, path: Path, variables: list[str], not
             raise InputError(f"{path} has a column `meeting`, so the manifest or the design table needs one too.")
         offsets = np.zeros(len(windows.recordings)) if "file" in keys else _offsets(windows.recordings).fillna(0)
         spelt = in_their_words(windows.recordings, table, keys)
-        labels = _label_windows(windows, table, spelt, np.asarray(offsets), table["label"].nunique() == 1)
+        labels = _label_windows(windows, table, spelt, np.asarray(offsets), len(set(table["label"])) == 1)
         columns[name] = _checked(labels, windows, f"{name} in {path.name}", notes)
     return pd.DataFrame(columns)
 
@@ -56,10 +57,10 @@ def role_conditions(
     roles = pd.concat([role_intervals(meeting) for meeting in meetings.values()]).rename(columns={ROLE: "label"})
     roles = roles.loc[roles["label"].isin(ROLES[:3])]
     placed = _place_recordings(windows, meetings)
-    labels = _label_windows(windows, roles, placed[["meeting", "person"]], placed["offset_s"].to_numpy(), False)
+    labels = _label_windows(windows, roles, placed.filter(["meeting", "person"]), placed["offset_s"].to_numpy(), False)
     certainty = np.average(roles["probability"], weights=roles["end_s"] - roles["start_s"]) if len(roles) else np.nan
     labels = _checked(labels, windows, "role in the meetings", notes)
-    return pd.DataFrame({ROLE: labels}), placed["meeting"].fillna(""), float(certainty)
+    return pd.DataFrame({ROLE: labels}), placed.loc[:, "meeting"].fillna(""), float(certainty)
 
 
 def _place_recordings(windows: Windows, meetings: Mapping[str, xr.DataTree]) -> pd.DataFrame:
@@ -67,7 +68,7 @@ def _place_recordings(windows: Windows, meetings: Mapping[str, xr.DataTree]) -> 
     recordings, offsets = windows.recordings, _offsets(windows.recordings)
     streams = pd.concat([recordings_of(meeting) for meeting in meetings.values()]).to_dict("records")
     known = {name: matches(recordings["person"], people_of(meeting)) for name, meeting in meetings.items()}
-    spelt = matches(recordings.get("meeting", []), meetings)
+    spelt = matches(recordings.filter(["meeting"]).to_numpy().ravel(), meetings)
     rows = []
     for index, (row, sources) in enumerate(zip(recordings.to_dict("records"), windows.sources, strict=True)):
         paths = {str(Path(source).resolve()) for source in sources}
@@ -89,13 +90,14 @@ def _place_recordings(windows: Windows, meetings: Mapping[str, xr.DataTree]) -> 
         offset_s = stream.get("offset_s", np.nan) if np.isnan(offsets[index]) else offsets[index]
         rows.append((meeting, person, offset_s, row["file"]))
     placed = pd.DataFrame(rows, columns=["meeting", "person", "offset_s", "file"])
-    if placed["person"].isna().all():
+    if np.all(placed["person"].isna()):
         people = (name for meeting in meetings.values() for name in people_of(meeting))
         raise InputError(
             f"The faces are of {listed(recordings['person'])}, but the meetings' people are {listed(people)}."
         )
-    for (meeting, person), own in placed.loc[placed["offset_s"].isna()].groupby(["meeting", "person"]):  # pyright: ignore
-        if own["file"].nunique() > 1:
+    for _, own in placed.loc[placed["offset_s"].isna()].groupby(["meeting", "person"]):
+        if len(set(own["file"])) > 1:
+            meeting, person = own.iloc[0][["meeting", "person"]]
             raise InputError(
                 f"{listed(own['file'])} all show {person}, and cannot all start when {meeting} does. Add a column "
                 "`meeting`, empty for a recording of something else, or a column `offset_s` with each one's start."
@@ -105,7 +107,9 @@ def _place_recordings(windows: Windows, meetings: Mapping[str, xr.DataTree]) -> 
 
 def _offsets(recordings: pd.DataFrame) -> pd.Series:
     offsets = []
-    for file, cell in zip(recordings["file"], recordings.get("offset_s", [""] * len(recordings)), strict=True):
+    for file, cell in zip(
+        recordings["file"], recordings.reindex(columns=["offset_s"], fill_value="")["offset_s"], strict=True
+    ):
         try:
             offsets.append(parse_time(cell))
         except ValueError:
@@ -138,11 +142,11 @@ def _elan_intervals(path: Path, windows: Windows, variables: list[str]) -> tuple
         raise InputError(f"No file in {path} is named after a recording, such as {recordings['file'][0]}.")
     if (
         not owners
-        and (counts := recordings.groupby("person")["file"].nunique()).max() > 1
+        and (counts := Counter(recordings.drop_duplicates(["person", "file"])["person"])).total() > len(counts)
         and "offset_s" not in recordings
     ):
         raise InputError(
-            f"{counts.idxmax()} has several recordings, and {path.name} is named after none. "
+            f"{counts.most_common(1)[0][0]} has several recordings, and {path.name} is named after none. "
             "Give `conditions` a folder with an ELAN file of the same name for each recording."
         )
     parts, offered = {}, []
@@ -169,7 +173,7 @@ def _label_windows(
     """
     labels = np.full(len(windows.recording), "", object)
     keys = {key: table[key].to_numpy(object) for key in spelt}
-    for index, rows in pd.Series(windows.recording).groupby(windows.recording).indices.items():
+    for index, rows in enumerate(np.split(np.argsort(windows.recording), np.bincount(windows.recording).cumsum()[:-1])):
         own = np.ones(len(table), bool)
         for key, values in keys.items():
             own &= (values == spelt[key].iloc[index]) | (values == "")
@@ -198,7 +202,7 @@ def _checked(labels: np.ndarray, windows: Windows, what: str, notes: list[str]) 
         raise InputError(f"No window has a {what}. Check the names, and that times are seconds into each recording.")
     recordings, labelled = windows.recordings, np.unique(windows.recording[labels != ""])
     if len(bare := recordings.drop(labelled)):
-        wholly = ~bare["person"].isin(recordings["person"][labelled])
+        wholly = ~bare["person"].isin(recordings.loc[labelled, "person"])
         notes.append(f"Left out for having no {what}: {listed(bare['person'].where(wholly, bare['file']))}.")
     if share := np.mean(labels[np.isin(windows.recording, labelled)] == ""):
         notes.append(f"{max(share, 0.01):.0%} of the windows have no single {what}, and are left out.")

@@ -61,7 +61,7 @@ def mean_table(study: Study, posterior: xr.Dataset) -> pd.DataFrame:
 
 
 def term_table(study: Study, permutations: int, seed: int) -> pd.DataFrame:
-    alone, rows = study.rows.keys["person"].nunique() == 1, []
+    alone, rows = len(set(study.rows.keys["person"])) == 1, []
     for term in study.design.terms:
         test = permutation_test(study.rows.outcomes, study.design, term, permutations, seed)
         level = test.level.replace("person", "recording") if alone else test.level

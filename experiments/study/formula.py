@@ -42,7 +42,7 @@ def parse_formula(text: str) -> Formula:
     if len(text) > MAX_LENGTH or outside.count("*") > MAX_OPERATORS or sum(powers) > MAX_ORDER:
         raise InputError(f"formula={text[:60]}: too many terms. Interactions may join up to {MAX_ORDER} variables.")
     try:
-        parsed: Any = DefaultFormulaParser(feature_flags=set()).get_terms(text)
+        parsed: Any = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE).get_terms(text)
         written = [term.factors for term in parsed.root]
     except FormulaicError, SyntaxError, ValueError, TypeError, AttributeError, IndexError, StopIteration:
         raise InputError(f"formula={text} cannot be read. {GRAMMAR}") from None

@@ -41,7 +41,7 @@ def measure_rows(meetings: Mapping[str, xr.DataTree], chosen: Sequence[str] | No
         raise InputError(f"outcomes: there is no {listed(unknown)}. The choice is: {listed(found, 30)}.")
     names = list(dict.fromkeys(chosen or [name for name in found if ":" not in name]))
     wide = long.pivot(index=["meeting", "person"], columns="measure")
-    values, variance = (wide[figure][names].to_numpy(float) for figure in ("value", "variance"))
+    values, variance = (np.asarray(wide[figure][names], float) for figure in ("value", "variance"))
     values = np.where(np.isfinite(variance), values, np.nan)
     units = [UNITS[MEASURES[name.partition(":")[0]].unit] for name in names]
     outcomes = Outcomes(names, values, variance, np.zeros(len(names), bool))

@@ -75,7 +75,9 @@ def share_rows(windows: Windows, conditions: pd.DataFrame | None = None, chosen:
         raise InputError(f"outcomes: there is no {listed(unknown)}. The choice is: {listed([*names, MOVING], 20)}.")
     conditions = pd.DataFrame(index=windows.membership.index) if conditions is None else conditions
     kept = (conditions != "").all(axis=1).to_numpy()
-    cell, cells = pd.MultiIndex.from_arrays([windows.recording, *conditions.to_numpy().T])[kept].factorize(sort=True)
+    cell, cells = pd.MultiIndex.from_arrays([windows.recording[kept], *conditions.to_numpy()[kept].T]).factorize(
+        sort=True
+    )
     keys = windows.recordings.loc[cells.get_level_values(0)]
     keys = keys.assign(**{str(name): cells.get_level_values(level) for level, name in enumerate(conditions, 1)})
     names = [name for name in names if chosen is None or name in chosen]

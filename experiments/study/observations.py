@@ -79,12 +79,13 @@ def prepare_study(
     rows = _complete(rows, formula, notes)
     keys = rows.keys
     variables = {
-        name: code_variable(name, keys[name], keys["person"], name in formula.categories) for name in formula.variables
+        name: code_variable(name, keys.loc[:, name], keys.loc[:, "person"], name in formula.categories)
+        for name in formula.variables
     }
     arrays = build_design(keys, formula, variables)
     check_design(arrays, keys, notes)
     notes += filter(None, [seats_hint(keys)])
-    if keys["person"].nunique() == 1:
+    if len(set(keys["person"])) == 1:
         notes.append(f"All recordings are of {keys['person'].iloc[0]}, so what is found holds for that person alone.")
     whole = whole.select(whole.keys.index.isin(keys.index))
     return Study(_informative(rows, arrays, notes), arrays, variables, whole, notes, certainty)
@@ -119,11 +120,11 @@ def _identified(keys: pd.DataFrame, same_names: bool) -> pd.DataFrame:
 def _complete(rows: Rows, formula: Formula, notes: list[str]) -> Rows:
     keys, kept = rows.keys, ~np.isnan(rows.outcomes.values).all(1)
     for name in formula.variables:
-        empty = is_empty(keys[name]).to_numpy()
+        empty = is_empty(keys.loc[:, name]).to_numpy()
         if empty.all():
             raise InputError(f"{name} is empty in every row.")
         if empty.any():
-            gone = ~keys["person"].isin(keys["person"][~empty])
+            gone = ~keys["person"].isin(keys.loc[~empty, "person"])
             finer = keys["file"] if "file" in keys else keys["person"] + " in " + keys["meeting"]
             notes.append(f"Left out for having no {name}: {listed(keys['person'].where(gone, finer)[empty])}.")
         kept &= ~empty

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from .rows import POINTS
@@ -78,7 +79,7 @@ def _could_have_seen(effects: pd.DataFrame) -> str:
     unit = str(effects["unit"].mode().iloc[0])
     sizes = effects.loc[effects["unit"] == unit, "detectable"]
     span = " to ".join(dict.fromkeys(amount(size, unit) for size in (sizes.min(), sizes.max())))
-    step = " for each standard deviation" if effects["per"].notna().all() else ""
+    step = " for each standard deviation" if np.all(effects["per"].notna()) else ""
     depends = ", depending on the outcome," if " to " in span else ""
     return (
         f"An effect of {span} {'percentage points' if unit == POINTS else unit}{step}{depends} would have had "

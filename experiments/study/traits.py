@@ -1,5 +1,7 @@
 """Whether an outcome is a trait: its test-retest reliability, and whom it sets apart on more than one occasion."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -23,7 +25,7 @@ def trait_tables(rows: Rows, seed: int = 0) -> dict[str, pd.DataFrame]:
     for k, outcome in enumerate(rows.outcomes.names):
         columns = {"value": rows.outcomes.values[:, k], "variance": rows.outcomes.variance[:, k]}
         seen = pd.DataFrame({"person": rows.keys["person"].to_numpy(), **columns, "weight": rows.weight[:, k]}).dropna()
-        if seen["person"].nunique() < 2:
+        if len(set(seen["person"])) < 2:
             continue
         if (repeated := seen.loc[seen.duplicated("person", keep=False)])["person"].nunique() > 1:
             reliability.append((outcome, *_intraclass(repeated)))
@@ -31,13 +33,13 @@ def trait_tables(rows: Rows, seed: int = 0) -> dict[str, pd.DataFrame]:
     table = pd.concat(traits).reset_index() if traits else pd.DataFrame(columns=TRAITS)
     if traits:
         table["distinctive"] = table["holds"] & (stats.false_discovery_control(table["p"]) < LEVEL)
-    table = table.sort_values("person", kind="stable", ignore_index=True)[TRAITS]
+    table = table.sort_values("person", kind="stable", ignore_index=True).filter(TRAITS)
     return {"reliability": pd.DataFrame(reliability, columns=RELIABILITY).dropna(), "traits": table}
 
 
 def _intraclass(seen: pd.DataFrame) -> tuple[float, ...]:
     """The one-way intraclass correlation of single recordings with its F interval, and that of a person's mean."""
-    values = seen.groupby("person")["value"]
+    values: Any = seen.groupby("person")["value"]
     counts, rows, people = values.size().to_numpy(), len(seen), values.ngroups
     between = counts @ (values.mean().to_numpy() - seen["value"].mean()) ** 2 / (people - 1)
     within = ((seen["value"] - values.transform("mean")) ** 2).sum() / (rows - people)
@@ -51,7 +53,7 @@ def _intraclass(seen: pd.DataFrame) -> tuple[float, ...]:
 
 
 def _people(seen: pd.DataFrame, share: bool, rng: np.random.Generator) -> pd.DataFrame:
-    by_person = seen.groupby("person")
+    by_person: Any = seen.groupby("person")
     freedom = len(seen) - by_person.ngroups
     scatter = ((seen["value"] - by_person["value"].transform("mean")) ** 2).sum() / max(freedom, 1)
     # A person's recordings differ by more than their few windows explain.
@@ -85,9 +87,12 @@ def _people(seen: pd.DataFrame, share: bool, rng: np.random.Generator) -> pd.Dat
     )
 
 
-def _means(seen: pd.DataFrame) -> pd.DataFrame:
+def _means(seen: pd.DataFrame) -> Any:
+    """Each person's weighted `mean` and its standard `error`."""
     share = seen["weight"] / seen.groupby("person")["weight"].transform("sum")
-    sums = pd.DataFrame({"mean": share * seen["value"], "error": share**2 * seen["variance"]}).groupby(seen["person"])
+    sums: Any = pd.DataFrame({"mean": share * seen["value"], "error": share**2 * seen["variance"]}).groupby(
+        seen["person"]
+    )
     return sums.sum().assign(error=lambda table: np.sqrt(table["error"]))
 
 

@@ -29,7 +29,7 @@ def fit_study(
     draws = sample_nuts(study_model, arguments, mcmc, seed, ["effect", "baseline", "residual_sd", "person_sd"])
     draws = {name: values for name, values in draws.items() if not name.endswith(("_free", "_standard"))}
     over = ("chain", "draw")
-    posterior = {"baseline": ((*over, "outcome"), centre + unit * draws.pop("baseline")[:, :, 0])}
+    posterior: dict[str, Any] = {"baseline": ((*over, "outcome"), centre + unit * draws.pop("baseline")[:, :, 0])}
     if design.terms:
         posterior["coefficient"] = ((*over, "column", "outcome"), unit * draws.pop("effect"))
     if "effect_scale" in draws:

@@ -90,7 +90,7 @@ def _potential(model: Callable[..., None], arguments: Any) -> tuple[Callable[[ja
     transforms = {name: _transform(site["fn"].support) for name, site in latent.items()}
     flat, unravel = ravel_pytree({name: site["value"] for name, site in latent.items()})
 
-    def evaluate(position: jax.Array) -> tuple[jax.Array, dict[str, Any]]:
+    def evaluate(position: jax.Array) -> tuple[Any, dict[str, Any]]:
         free = unravel(position)
         values = {name: transforms[name](value) for name, value in free.items()}
         stretch = sum(jnp.sum(transforms[name].log_abs_det_jacobian(free[name], values[name])) for name in free)

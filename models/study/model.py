@@ -13,7 +13,7 @@ from .likelihood import log_marginal
 class Grouping(NamedTuple):
     """Meetings or teams, each of which shifts its observations."""
 
-    index: Int[Array, "slot take person"]
+    member: Int[Array, "slot take person"]
     members: Int[Array, " member"]
 
 
@@ -54,7 +54,7 @@ def study_model(data: StudyData, prior: dict[str, Any]) -> None:
 
     def deviations(name: str, shape: dist.Distribution, scale: Array) -> Array:
         """A row for each scale, with the density of `shape` so scaled, on the plane that `basis` spans."""
-        flat = dist.Normal().expand((len(scale), len(data.basis))).to_event().mask(False)
+        flat = dist.Normal().expand((len(scale), len(data.basis))).to_event().mask(jnp.asarray(False))
         value = jnp.asarray(numpyro.sample(f"{name}_free", flat)) @ data.basis
         density = jnp.sum(shape.log_prob(value / scale[:, None])) - len(data.basis) * jnp.log(scale).sum()
         numpyro.factor(f"{name}_prior", density)
@@ -74,7 +74,7 @@ def study_model(data: StudyData, prior: dict[str, Any]) -> None:
         if data.part is not None:
             leaning = width**2 * data.part
             shift -= jnp.outer(shift @ data.part, leaning) / (leaning @ data.part)
-        mean += shift.T[:, grouping.index]
+        mean += shift.T[:, grouping.member]
     sources = data.own_source.shape[1]
     own = data.own_source @ spread("person_sd", sources) ** 2 if sources else jnp.zeros((0, outcomes))
     # A recording's shift can be told from the person's and from the rest only with several slots and takes.

@@ -61,7 +61,10 @@ def test_elan_tiers_go_with_their_participant_or_their_recording(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("start,end,task\n1000,2000,a\n", "No window has a task"), ("start,end,phase\n0,2,a\n", "It has: start, end, phase")],
+    [
+        ("start,end,task\n1000,2000,a\n", "No window has a task"),
+        ("start,end,phase\n0,2,a\n", "It has: start, end, phase"),
+    ],
 )
 def test_conditions_that_label_nothing_are_refused(text, message, tmp_path):
     (tmp_path / "tasks.csv").write_text(text)

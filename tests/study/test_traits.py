@@ -51,7 +51,11 @@ def test_reliability_is_the_share_of_variance_that_lies_between_people():
 @pytest.mark.parametrize(
     ("p", "smallest", "words"),
     [
-        (0.01, 0.001, "“smile” was 6.0 percentage points higher for happy than for sad (95% credible interval 1.0 to 11.0)"),
+        (
+            0.01,
+            0.001,
+            "“smile” was 6.0 percentage points higher for happy than for sad (95% credible interval 1.0 to 11.0)",
+        ),
         (0.2, 0.001, "no clear evidence that movements go with mood (permutation test over 8 people, p = 0.20)"),
         (0.1, 0.1, "too small to tell"),
     ],
