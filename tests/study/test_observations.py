@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shigusa.experiments import analyse_study, load_conversation, load_expressions, table
+from shigusa.experiments import analyse_study, load_conversation, load_expressions, load_study, table
 from shigusa.experiments.conversation.people import people_table
 from shigusa.experiments.study.formula import parse_formula
 from shigusa.experiments.study.names import matches
 from shigusa.experiments.study.observations import prepare_study
 from shigusa.features import InputError
+from shigusa.inference import Mcmc
 
 STORED = Path(__file__).parents[1] / "format_1"
 SHEET = """\
@@ -162,3 +163,13 @@ def test_runs_that_do_not_go_together_are_refused(runs, message, tmp_path):
     with pytest.raises(InputError, match=message):
         analyse_study(*(STORED / run for run in runs), output=tmp_path / "study")
     assert not (tmp_path / "study").exists()
+
+
+def test_a_stored_run_without_a_formula_gives_its_traits(tmp_path):
+    result = analyse_study(STORED / "expressions", mcmc=Mcmc(chains=2, warmup=50, draws=50), output=tmp_path)
+    assert load_study(tmp_path).identical(result)
+    assert pd.read_csv(tmp_path / "effects.csv").empty
+    traits = pd.read_csv(tmp_path / "traits.csv")
+    np.testing.assert_allclose(traits.groupby("person")["mean"].sum(), 1, atol=1e-6)
+    assert set(pd.read_csv(tmp_path / "reliability.csv")["people"]) == {3}
+    assert "No formula was given" in (tmp_path / "report.html").read_text("utf-8")

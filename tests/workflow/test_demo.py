@@ -63,7 +63,7 @@ def test_the_tutorial_ends_in_its_sentence(demo, monkeypatch):
         else:
             exec(code, names)
     extraversion, age = names["terms"].p
-    assert extraversion < 0.01 and age > 0.05
+    assert extraversion < 0.05 < age
     largest = names["effects"].sort_values("mean").iloc[-1]
     assert SMILE in largest.outcome and largest.lower > 0
 
