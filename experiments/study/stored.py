@@ -26,7 +26,7 @@ def study_table(result: xr.DataTree, name: str) -> pd.DataFrame:
         return stored_table(result, name)
     observed = result["observed_data"]
     keys, values = (pd.DataFrame(observed[part].to_pandas()) for part in ("keys", "value"))
-    return keys.join(values, rsuffix=" (outcome)").rename_axis(index=None, columns=None)
+    return keys.join(values, suffixes=("", " (outcome)")).rename_axis(index=None, columns=None)
 
 
 def save(result: xr.DataTree, folder: Path) -> None:

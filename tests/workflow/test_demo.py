@@ -9,6 +9,7 @@ from pathlib import Path
 import arviz as az
 import pandas as pd
 import pytest
+import xarray as xr
 from browser import DESKTOP, PHONE, cells, open_report, tab_to
 from small_study import SHIGUSA
 
@@ -92,7 +93,7 @@ def test_the_studys_page_shows_its_tables(demo, width):
 def test_users_text_stays_text_on_the_studys_page(demo, tmp_path):
     result, name = load_study(demo / "study"), "<img src=x onerror=alert(1)> $\\frac$"
     for group, column in [("effects", "contrast"), ("means", "level"), ("traits", "person")]:
-        result[group][column] = ("row", [name + text for text in study_table(result, group)[column]])
+        result[group][column] = xr.DataArray([name + text for text in study_table(result, group)[column]], dims="row")
     result.attrs["notes"] = name
     write_study_report(result, tmp_path / "report.html")
     assert "<img" not in (tmp_path / "report.html").read_text("utf-8")
