@@ -15,7 +15,8 @@ PRUNE_AT = (80, 30)
 
 class Sampler(BaseModel, frozen=True, extra="forbid"):
     scans: int | None = Field(default=None, ge=0, le=1000)
-    """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows."""
+    """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows:
+    for round clusters, which have the Hamiltonian move, that is one block of them."""
     focused: int = Field(default=5, ge=0, le=100)
     """Of those sweeps, how many between two whole ones leave out the very large clusters."""
     antithetic: bool = True

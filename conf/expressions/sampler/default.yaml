@@ -1,5 +1,5 @@
 _target_: shigusa.inference.mixture.settings.Sampler
-scans: ${default:}  # sweeps of Algorithm 1 in a step; null suits them to the number of windows
+scans: ${default:}  # sweeps of Algorithm 1 in a step; null suits them to the prior and the number of windows
 focused: ${default:}  # sweeps that leave out the very large clusters, between two whole ones
 antithetic: ${default:}  # a sweep changes each label as often as it can
 split_merge: ${default:}  # deals pairs of clusters out again; null does so from 1,500 windows up
