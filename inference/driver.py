@@ -82,14 +82,14 @@ def run_chains(
     chains = []
     with jax.enable_x64():
         model_args = jax.device_put(model_args)
-        warmup = mcmc.warmup * mcmc.thin
+        warmup = mcmc.discarded * mcmc.thin
         fixed = warmup if isinstance(kernel, HMC) else None  # its schedule of adaptation cannot be traced
         start = _compile(_trace(_start, kernel, average, fixed, warmup, seed, 0, starts[0], model_args))
         fresh = [start(warmup, seed, number, starts[number % len(starts)], model_args) for number in range(mcmc.chains)]
         for breaches in fresh[0][1]:
             enforce(breaches)
         program = _trace(_advance, kernel, record, average, fresh[0][0], model_args, 0, mcmc.thin, False)
-        inputs = fingerprint(program, (model_args, starts, seed, mcmc.warmup, mcmc.thin)) if checkpoint else ""
+        inputs = fingerprint(program, (model_args, starts, seed, mcmc.discarded, mcmc.thin)) if checkpoint else ""
         for number, (carry, _) in enumerate(fresh):
             store = Checkpoint(checkpoint / f"chain{number}", inputs) if checkpoint else None
             chains.append(_Chain(store, *(store.load(carry) if store else (0, carry, []))))
@@ -100,7 +100,7 @@ def run_chains(
         saved = time.monotonic()
         while chain.done < total:
             stop_if_cancelled()
-            kept = chain.done - mcmc.warmup
+            kept = chain.done - mcmc.discarded
             count = min(SEGMENT, total - chain.done if kept >= 0 else -kept)
             chain.carry, buffers = advance(chain.carry, model_args, count, mcmc.thin, kept >= 0)
             lp = np.asarray(buffers["lp"])[:count]
@@ -122,13 +122,13 @@ def run_chains(
     def stacked(name: str) -> np.ndarray:
         return np.stack([np.concatenate([part[name] for part in chain.parts]) for chain in chains])
 
-    done, draws = max(chain.done for chain in chains) - mcmc.warmup, 0
+    done, draws = max(chain.done for chain in chains) - mcmc.discarded, 0
     if not (lengths := [length for length in mcmc.lengths() if length >= done]):
         raise SamplerError(f"{checkpoint} already holds {done} draws. Set mcmc.draws higher than that to extend it.")
     with tqdm(initial=sum(chain.done for chain in chains), desc=label, unit="draw", disable=None, leave=False) as bar:
         for draws in lengths:
-            bar.total = mcmc.chains * (mcmc.warmup + draws)
-            concurrently(functools.partial(extend, total=mcmc.warmup + draws), chains)
+            bar.total = mcmc.chains * (mcmc.discarded + draws)
+            concurrently(functools.partial(extend, total=mcmc.discarded + draws), chains)
             size = sum(array.nbytes for chain in chains for part in chain.parts for array in part.values())
             if draws == lengths[-1] or 2 * size > MAX_AUTOMATIC_BYTES:
                 break

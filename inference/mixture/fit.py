@@ -18,7 +18,7 @@ from ..declared import dump
 from ..diagnostics import STOP_ESS, judge
 from ..driver import TRACING, run_chains
 from ..errors import SamplerError
-from ..settings import Mcmc
+from ..settings import WARMUP_FROM_START, Mcmc
 from .kernel import MixtureGibbs, State, check
 from .settings import Sampler
 from .structure import LABELS, Structure, base, run
@@ -82,6 +82,8 @@ def fit_mixture(
             raise SamplerError(f"{label}: start needs a label from 0 to {count - 1} for each window.")
         padded = np.pad(start, ((0, 0), (0, size - windows))).astype(np.int32)
         starts = [{"cluster": row % total, "shadow": row // total} for row in padded]
+        if spherical and mcmc.warmup is None:
+            mcmc = mcmc.model_copy(update={"warmup": WARMUP_FROM_START})
     names, trees = scores[scores.dims[0]].values if isinstance(scores, xr.DataArray) else np.arange(windows), {}
 
     def tree(draws: Draws) -> xr.DataTree:
@@ -90,7 +92,7 @@ def fit_mixture(
             found = trees[length] = summarise(draws, values, names, scale, 0.5 * shadow, spherical)
             verdict = judge(found, (*MONITORED, "weights", "mean") if spherical else MONITORED)
             found.attrs = {"converged": int(verdict.converged), "rhat": verdict.rhat, "ess": verdict.ess}
-            found.attrs |= {"verdict": verdict.text, "prior": dump(prior)}
+            found.attrs |= {"verdict": verdict.text, "prior": dump(prior), "warmup": mcmc.discarded}
         return trees[length]
 
     def enough(draws: Draws) -> bool:

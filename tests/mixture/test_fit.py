@@ -71,7 +71,7 @@ def fit_round(scores, clusters, mcmc=SHORT, shadow=True, **prior):
 
 
 def test_round_clusters_of_a_new_size_and_number_compile_nothing():
-    fit_round(PLANTED, 3)
+    assert fit_round(PLANTED, 3, Mcmc(warmup=None, draws=4)).attrs["warmup"] == 50
     with jax.no_tracing():
         for scores, clusters in [(PLANTED[:1], 1), (np.ones((50, 3)), 2), (np.tile(PLANTED, (5, 1)), 14)]:
             tree = fit_round(scores, clusters)
