@@ -111,8 +111,17 @@ def _candidates(points: Directions, rng: np.random.Generator) -> list[tuple[Fits
             worth = np.where([_distinct(fit) for fit in fits], scores - price * np.arange(len(fits)), -np.inf)
             worth = worth[: min(int(np.argmax(closeness)) + 1, MAX_CLUSTERS)]
     order = [index for index in np.argsort(-worth)[:2] if worth[index] > worth.max() - 0.25 * STABILITY_WORTH]
-    grown = [(_with_rare(points, fits[index], fits[index + 1 :]), float(worth[index])) for index in order]
+    grown = [
+        (_with_rare(points, _polished(points, fits[index], rng), fits[index + 1 :]), float(worth[index]))
+        for index in order
+    ]
     return [one for n, one in enumerate(grown) if not n or one[0].clusters not in (1, grown[0][0].clusters)]
+
+
+def _polished(points: Directions, fit: Fits, rng: np.random.Generator) -> Fits:
+    """Search harder at this size. A second-best optimum cuts the mouth's movements where other people's data do not."""
+    rivals = [fit, *(em.best_fit(points, fit.clusters, rng, 32) for _ in range(3))]
+    return max(rivals, key=lambda rival: (_distinct(rival), em.log_likelihood(points, rival).sum()))
 
 
 def _with_rare(points: Directions, fit: Fits, larger: list[Fits]) -> Fits:
