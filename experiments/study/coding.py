@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ def code_variable(name: str, cells: pd.Series, person: pd.Series, as_category: b
     distinct = len(numbers) if words else len(set(numbers.values()))
     if distinct < 2:
         raise InputError(f"{name} is {cells.iloc[0]} in every observation, so there is nothing to compare.")
-    if not as_category and words and len(numbers) - len(words) > max(2, len(words)):
+    if not as_category and words and len(numbers) - len(words) >= max(2, len(words)):
         raise InputError(
             f"{name} holds numbers, but also {listed(map(repr, words))}. Correct or empty those cells, "
             f"or write C({name}) if all are categories."
@@ -68,7 +69,7 @@ def code_variable(name: str, cells: pd.Series, person: pd.Series, as_category: b
         return Variable((values[:, None] - once.mean()) / step, {f"per SD ({step:.3g})": np.ones(1)}, {}, step)
     spellings: dict[object, str] = {}
     for cell in sorted(numbers):
-        other = spellings.setdefault(" ".join(cell.casefold().split()) if words else numbers[cell], cell)
+        other = spellings.setdefault(_spelling(cell) if words else numbers[cell], cell)
         if words and other != cell:
             raise InputError(f"{name} has both {other!r} and {cell!r}. Spell one category in one way.")
     if distinct > MAX_CATEGORIES:
@@ -149,6 +150,10 @@ def _shared(term: Term, others: Sequence[Term]) -> float:
     known = np.column_stack([np.ones(len(term.columns)), *(other.columns for other in others)])
     left = term.columns - known @ np.linalg.lstsq(known, term.columns)[0]
     return 1 - float(np.sum(left**2) / np.sum((term.columns - term.columns.mean(0)) ** 2))
+
+
+def _spelling(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().removesuffix(".").split())
 
 
 def _number(cell: str) -> float | None:

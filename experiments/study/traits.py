@@ -58,9 +58,10 @@ def _people(seen: pd.DataFrame, share: bool, rng: np.random.Generator) -> pd.Dat
     scatter = ((seen["value"] - by_person["value"].transform("mean")) ** 2).sum() / max(freedom, 1)
     # A person's recordings differ by more than their few windows explain.
     seen = seen.assign(variance=seen["variance"] + max(scatter - seen["variance"].mean(), 1e-12))
-    if share:  # a share scatters more the nearer it is to a half
+    if share:  # a share scatters more the nearer it is to a half, so a rare one needs more to stand out
         own, usual = seen["person"].map(_means(seen)["mean"]), seen["value"].mean()
-        seen["variance"] *= np.maximum(own * (1 - own) / max(usual * (1 - usual), 1e-12), 1)
+        between = (own + usual) / 2
+        seen["variance"] *= np.maximum(between * (1 - between) / max(usual * (1 - usual), 1e-12), 1)
     overall = _means(seen)
     mean, error, count = overall["mean"], overall["error"], len(overall)
     others = (mean.sum() - mean) / (count - 1)

@@ -18,6 +18,7 @@ from scipy.sparse import csr_array
 from .design import WITHIN_SHARE, Design, Labels, Outcomes, Term, labels, means, totals, within_share
 
 BATCH_NUMBERS = 2_000_000
+INSIDE_SHARE = 0.9
 
 
 class Scheme(NamedTuple):
@@ -51,7 +52,9 @@ def permutation_test(outcomes: Outcomes, design: Design, term: Term, permutation
     known = np.column_stack([np.ones(len(scheme.unit)), *others])
     values, precision = _by_unit(outcomes, scheme.unit, known, term.columns)
     weight = precision.mean(1, keepdims=True) + 1e-12
-    nuisance = means(known, scheme.unit)
+    # A term that lies almost wholly inside units is gone already, and a slight imbalance in it would cost a unit.
+    between = [columns for columns in others if within_share(columns, scheme.unit) < INSIDE_SHARE]
+    nuisance = means(np.column_stack([known[:, 0], *between]), scheme.unit)
 
     def left(columns: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weighted residuals from the blocks and the other terms, and a basis of those terms."""

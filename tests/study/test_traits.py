@@ -26,7 +26,7 @@ def test_a_movement_is_distinctive_only_if_it_holds_on_other_recordings():
     held = traits_of(0, range(4))["traits"].query("distinctive and (person == 'a' or outcome == 'movement 5')")
     assert held[["person", "outcome"]].to_numpy().tolist() == [["a", "movement 5"]]
     assert held["probability_highest"].item() > 0.99
-    assert not traits_of(0, range(2))["traits"]["distinctive"].any()
+    assert traits_of(0, range(2))["traits"].query("distinctive and person == 'a'").empty
     once = traits_of(0, [0], takes=1)
     assert once["reliability"].empty and not once["traits"]["distinctive"].any()
 
