@@ -91,7 +91,7 @@ def fit_conversation(
     def run(data: xr.Dataset, mcmc: Mcmc, checkpoint: Path | None, label: str) -> Chains:
         meeting = meeting_arrays(data, model).padded()
         return run_chains(
-            ConversationGibbs(model, sampler),
+            ConversationGibbs(model, sampler.model_copy(update={"seating": True})),  # one compilation serves both
             (meeting, site_priors(prior, model, meeting)),
             record=_Record(model),
             average=_Average(model),

@@ -67,5 +67,6 @@ def compare(data: xr.Dataset, fit: Callable[[xr.Dataset], float]) -> tuple[xr.Da
         text = f"The heads do not settle the seating order: [{names[other]}] fits about as well as the one given "
         text += f"({advantage[other]:+.0f} in log probability)."
     found = {"seating": text, "seating_ok": int(not wrong)}
+    found["seating_settled"] = int(wrong or (best == given and lead > clear))
     found |= {"mirror_advantage": advantage[mirror], "mirrored": int(wrong and best == mirror)}
     return xr.Dataset({"advantage": ("order", list(advantage.values()))}, {"order": list(names.values())}), found

@@ -30,6 +30,8 @@ SITES = (
     *("away_weights", "meeting_gain"),
     *(site_name(stream, part) for stream in HABITS for part in PARTS),
 )
+_INFERRED_DYAD_BIAS = 0.7
+"""The typical values are tuned for labelled gaze. Inferred gaze says less, and would leave too many dyads unfound."""
 _TWO_PEOPLE = 0.01
 """The share of the weights that holds for two people, whose speech alone keeps the roles from drifting."""
 
@@ -128,17 +130,16 @@ def _table_priors(prior: Prior, model: Model, meeting: Meeting) -> dict[str, Bui
             yes, no = 1 + weight * values, 1 + weight * (1 - values)
         tilts = {trait: signs for trait in TRAITS if (signs := tilt(trait, questions)).any()}
         builders[site], traits = Partial(_tilted, yes, no, tilts), traits | tilts.keys()
+    labels = np.isfinite(meeting.values.get(GazeLabels.name, np.nan)).sum()
+    inferred = people > 2 and labels < meeting.steps * people / 2
     for trait in sorted(traits):
-        spread = (
-            prior.spread_scale
-            * look_up(prior.typical, "traits", "spread", trait)
-            * (2 if people == 2 else TRUST[trait])
-        )
+        spread = look_up(prior.typical, "traits", "spread", trait) * (2 if people == 2 else TRUST[trait])
+        spread *= prior.spread_scale
         if trait != "away_bias":
-            builders[trait] = Partial(dist.Normal, 0.0, spread)
+            centre = _INFERRED_DYAD_BIAS if inferred and trait == "dyad_bias" else 0.0
+            builders[trait] = Partial(dist.Normal, centre, spread)
         elif limit := min(prior.away_bias_limit, np.sqrt(3) * spread):  # a uniform of that standard deviation
-            labels = np.isfinite(meeting.values.get(GazeLabels.name, np.nan)).sum()
-            inferred, ceiling = people > 2 and labels < meeting.steps * people / 2, prior.away_bias_ceiling
+            ceiling = prior.away_bias_ceiling
             low, high = (ceiling - limit, ceiling) if inferred else (-limit, limit)
             builders[trait] = Partial(dist.Uniform, float(low), float(high))
     return builders

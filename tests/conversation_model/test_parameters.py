@@ -32,10 +32,10 @@ def test_conditionals_follow_the_model_density():
 
     def chain(chain_key):
         def update(sites, keys):
-            return draw_parameters(keys, model, meeting, priors, sites, start.log_steps, 0.0)[0], None
+            return draw_parameters(keys, model, meeting, priors, sites, 0 * start.log_steps, 0.0)[0], None
 
         start = init(model, chain_key, 0, meeting, priors, {"floor": floor, "gaze": gaze})
-        sites = jax.lax.scan(update, start.z, jax.random.split(chain_key, (40, 4)))[0]
+        sites = jax.lax.scan(update, start.z, jax.random.split(chain_key, (60, 4)))[0]
         sites = {name: value for name, value in sites.items() if name not in STATES}
         free = unconstrain_fn(sample_parameters, (model, meeting, priors), {}, sites)
         score = jax.grad(lambda free: -potential_energy(given_paths, (model, meeting, priors), {}, free))(free)

@@ -111,7 +111,8 @@ def test_paths_of_a_padded_meeting_match_enumeration_without_padding(case, sampl
 @pytest.mark.parametrize("case", ["default", "paper", "two people"])
 def test_densities_match_the_model_with_padding_or_without(case):
     model, meeting, priors, sites, paths, density = enumerated(case)
-    some = jax.tree.map(lambda array: np.concatenate([array[::97], array[::97, :2]], 1), paths)
+    stride = len(density) // 100 | 1
+    some = jax.tree.map(lambda array: np.concatenate([array[::stride], array[::stride, :2]], 1), paths)
 
     @jax.jit
     def ours():
@@ -121,7 +122,7 @@ def test_densities_match_the_model_with_padding_or_without(case):
 
     joint, marginal = ours()
     assert np.isfinite(joint).sum() > 10
-    np.testing.assert_allclose(joint, density[::97], rtol=1e-9)
+    np.testing.assert_allclose(joint, density[::stride], rtol=1e-9)
     np.testing.assert_allclose(marginal, logsumexp(density), rtol=1e-9)
 
 
