@@ -37,7 +37,7 @@ def single_site_gibbs(meeting: Meeting, priors: SitePriors, start: dict[str, Any
         terms.append(np.pad(flat, ((0, 0), (0, depth - flat.shape[1])), constant_values=2 * total))
     shares = np.concatenate([table.share.ravel() for table in tables])
     betas = np.hstack([np.broadcast_arrays(*priors.builders[site].args[:2]) for site in sites])  # pyright: ignore
-    tilts = np.array([tilt(trait, [q for asked in tables.questions.values() for q in asked]) for trait in TRAITS])
+    tilts = np.array([tilt(by, [q for asked in tables.questions.values() for q in asked]) for by in TRAITS.values()])
     away, *others = (prior[trait] for trait in TRAITS)
     traits = np.array([(away.low, away.high, 1e9), *((-1e9, 1e9, normal.scale) for normal in others)], float)
     fields = {

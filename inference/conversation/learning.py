@@ -106,7 +106,7 @@ def _joined(meetings: Sequence[Labelled]) -> Labelled:
 
 def _tilts(model: Model, people: int) -> Float[np.ndarray, "question trait"]:
     questions = [question for asked in transition_tables(model, people).questions.values() for question in asked]
-    return np.column_stack([tilt(trait, questions) for trait in TRAITS])
+    return np.column_stack([tilt(shifts, questions) for shifts in TRAITS.values()])
 
 
 def _logits(model: Model, people: int, typical: Any) -> Float[np.ndarray, " question"]:

@@ -16,7 +16,7 @@ from ...models.conversation.layout import bearings_deg
 type Order = tuple[int, ...]
 
 RIVALS = 2
-CLEAR_NATS, CLEAR_NATS_PER_VALUE = 15.0, 0.004
+CLEAR_NATS, CLEAR_NATS_PER_VALUE = 15.0, 0.002
 """A clear lead in log probability: short chains scatter by more on a longer meeting."""
 
 

@@ -6,7 +6,7 @@ that no trait can change what a role means.
 
 import fnmatch
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +26,16 @@ TRAITS = {
 TRUST = {"away_bias": 0.5, "attention_bias": 0.25, "dyad_bias": 0.1}
 """The share of each trait's spread that a meeting may take up without labels. More than this loses accuracy on meetings
 that were left out: the likelihood asks for more dyads in all of them, however few they have."""
+INFERRED = {
+    **{"*: addressee": 0.6, "*: centre": 0.35, "* from *: speaker": 0.3, "* at side": 0.35, "* at audience": 0.15},
+    **{"*: to all": -0.7, "speaker stops": -0.4},
+}
+"""Added to the log odds where the gaze is inferred. The typical values blur the roles, so that labelled gaze does not
+make a fit too sure. Inferred gaze is blurred already, and both together would leave too many dyads unfound."""
 
 
-def tilt(trait: str, questions: Sequence[str]) -> Float[np.ndarray, " question"]:
-    signs = TRAITS[trait].items()
-    return np.array([sum(sign * fnmatch.fnmatch(q, pattern) for pattern, sign in signs) for q in questions], float)
+def tilt(shifts: Mapping[str, float], questions: Sequence[str]) -> Float[np.ndarray, " question"]:
+    return np.array([sum(by * fnmatch.fnmatch(q, pattern) for pattern, by in shifts.items()) for q in questions], float)
 
 
 def section_of(model: Model, people: int) -> str:

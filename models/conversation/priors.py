@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, FilePath
 
 from .declare import Builder, SitePriors, Sites
 from .distributions import episode_counts
-from .hierarchy import TRAITS, TRUST, look_up, section_of, tilt
+from .hierarchy import INFERRED, TRAITS, TRUST, look_up, section_of, tilt
 from .layout import bearings_deg
 from .meeting import Meeting
 from .settings import Model
@@ -30,8 +30,6 @@ SITES = (
     *("away_weights", "meeting_gain"),
     *(site_name(stream, part) for stream in HABITS for part in PARTS),
 )
-_INFERRED_DYAD_BIAS = 0.7
-"""The typical values are tuned for labelled gaze. Inferred gaze says less, and would leave too many dyads unfound."""
 _TWO_PEOPLE = 0.01
 """The share of the weights that holds for two people, whose speech alone keeps the roles from drifting."""
 
@@ -119,6 +117,8 @@ def _derived(
 
 def _table_priors(prior: Prior, model: Model, meeting: Meeting) -> dict[str, Builder]:
     people, builders, traits = meeting.people, {}, set()
+    labels = np.isfinite(meeting.values.get(GazeLabels.name, np.nan)).sum()
+    inferred = people > 2 and labels < meeting.steps * people / 2
     for site, questions in transition_tables(model, people).questions.items():
         values = np.array([look_up(prior.typical, section_of(model, people), site, q) for q in questions])
         weight = getattr(prior, f"{site.split('_')[0]}_weight") * (_TWO_PEOPLE if people == 2 else 1)
@@ -128,16 +128,15 @@ def _table_priors(prior: Prior, model: Model, meeting: Meeting) -> dict[str, Bui
             )
         else:
             yes, no = 1 + weight * values, 1 + weight * (1 - values)
-        tilts = {trait: signs for trait in TRAITS if (signs := tilt(trait, questions)).any()}
+        if inferred and model.directed_dyads:
+            no = no * np.exp(-tilt(INFERRED, questions))
+        tilts = {trait: signs for trait, shifts in TRAITS.items() if (signs := tilt(shifts, questions)).any()}
         builders[site], traits = Partial(_tilted, yes, no, tilts), traits | tilts.keys()
-    labels = np.isfinite(meeting.values.get(GazeLabels.name, np.nan)).sum()
-    inferred = people > 2 and labels < meeting.steps * people / 2
     for trait in sorted(traits):
         spread = look_up(prior.typical, "traits", "spread", trait) * (2 if people == 2 else TRUST[trait])
         spread *= prior.spread_scale
         if trait != "away_bias":
-            centre = _INFERRED_DYAD_BIAS if inferred and trait == "dyad_bias" else 0.0
-            builders[trait] = Partial(dist.Normal, centre, spread)
+            builders[trait] = Partial(dist.Normal, 0.0, spread)
         elif limit := min(prior.away_bias_limit, np.sqrt(3) * spread):  # a uniform of that standard deviation
             ceiling = prior.away_bias_ceiling
             low, high = (ceiling - limit, ceiling) if inferred else (-limit, limit)
