@@ -69,7 +69,8 @@ def init(
             trace = parameter_trace(model, meeting, priors, given)
             if name in conjugate_priors(trace):
                 centres = {name: site["value"] for name, site in trace.items()}
-                shift = jnp.nanmean(meeting.values[angle.name], axis=0) - angle.means(centres).mean(1)
+                middle = jnp.nanmedian if people == 2 else jnp.nanmean  # a partner is faced more than anything else
+                shift = middle(meeting.values[angle.name], axis=0) - angle.means(centres).mean(1)
                 given[name] = centres[name] + jnp.nan_to_num(shift)
     trace = parameter_trace(model, meeting, priors, given)
     sites = {name: site["value"] for name, site in trace.items() if not site["is_observed"]}

@@ -31,7 +31,8 @@ SITES = (
     *(site_name(stream, part) for stream in HABITS for part in PARTS),
 )
 _TWO_PEOPLE = 0.01
-"""The share of the weights that holds for two people, whose speech alone keeps the roles from drifting."""
+"""The share of the weights that holds for two people, whose speech alone keeps the roles from drifting. Inferred
+gaze keeps its whole weight, or the looks away would take those at the partner."""
 
 
 class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False):
@@ -47,7 +48,7 @@ class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True
     away_bias_limit: float = Field(default=1.0, ge=0)
     """How far a meeting may differ from the typical one in the log of its pull away from people; 0 for not at all."""
     away_bias_ceiling: float = -0.3
-    """Where the gaze of three or more is inferred, `away_bias` lies within the limit below this. "Away" can explain
+    """Where the gaze is inferred, `away_bias` lies within the limit below this. "Away" can explain
     any direction, so without a ceiling it takes looks at people too."""
     dwell_scale: float = Field(default=1.0, gt=0)
     """Multiplies the typical duration of every floor."""
@@ -118,17 +119,19 @@ def _derived(
 def _table_priors(prior: Prior, model: Model, meeting: Meeting) -> dict[str, Builder]:
     people, builders, traits = meeting.people, {}, set()
     labels = np.isfinite(meeting.values.get(GazeLabels.name, np.nan)).sum()
-    inferred = people > 2 and labels < meeting.steps * people / 2
+    inferred = labels < meeting.steps * people / 2
     for site, questions in transition_tables(model, people).questions.items():
         values = np.array([look_up(prior.typical, section_of(model, people), site, q) for q in questions])
-        weight = getattr(prior, f"{site.split('_')[0]}_weight") * (_TWO_PEOPLE if people == 2 else 1)
+        weight = getattr(prior, f"{site.split('_')[0]}_weight")
+        if people == 2 and not (inferred and site.startswith("gaze")):
+            weight *= _TWO_PEOPLE
         if site.endswith("_change"):
             yes, no = episode_counts(
                 values * (prior.dwell_scale if site == "floor_change" else 1), weight, model.step_s
             )
         else:
             yes, no = 1 + weight * values, 1 + weight * (1 - values)
-        if inferred and model.directed_dyads:
+        if inferred and model.directed_dyads and people > 2:
             no = no * np.exp(-tilt(INFERRED, questions))
         tilts = {trait: signs for trait, shifts in TRAITS.items() if (signs := tilt(shifts, questions)).any()}
         builders[site], traits = Partial(_tilted, yes, no, tilts), traits | tilts.keys()

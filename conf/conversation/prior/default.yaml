@@ -5,7 +5,7 @@ gaze_weight: ${default:}  # the same for gaze
 speech_weight: ${default:}  # the same for speech
 spread_scale: ${default:}  # multiplies how far a meeting's traits may lie from the typical meeting's
 away_bias_limit: ${default:}  # how far a meeting may differ in the log of its pull away from people
-away_bias_ceiling: ${default:}  # its upper end where the gaze of three or more is inferred
+away_bias_ceiling: ${default:}  # its upper end where the gaze is inferred
 dwell_scale: ${default:}  # multiplies the typical duration of a regime
 yaw_layout: ${default:}  # seating, range (the paper's), or auto: range for model=paper
 yaw_gain: ${default:}  # share of the way to a target that the head turns
