@@ -38,5 +38,5 @@ def turning_toward_speakers(data: xr.Dataset) -> np.ndarray:
         looks = [((who - viewer) % count, yaw[span, viewer]) for who, span in utterances if who != viewer]
         pairs = np.array([(seat, np.nanmean(angles)) for seat, angles in looks if np.isfinite(angles).any()])
         if len(pairs) > 2 and np.ptp(pairs, axis=0).all():
-            turning[viewer] = np.corrcoef(pairs.T)[0, 1] * np.sqrt(len(pairs))
+            turning[viewer] = np.asarray(np.corrcoef(pairs.T))[0, 1] * np.sqrt(len(pairs))
     return turning

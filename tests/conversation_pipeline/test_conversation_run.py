@@ -186,27 +186,27 @@ def test_an_ami_meeting_scores_as_by_the_reference_script(shared):
 
 
 def test_two_people_of_a_real_meeting_with_a_place_and_known_addressees(shared, tmp_path):
-    """B and D are left out, and A's looks at B are called looks at a door."""
+    """B and C are left out, and A's looks at B are called looks at a door."""
     source = shared / "data/ami/IS1008a"
-    looks = pd.read_csv(source / "gaze.csv").query("person in ['A', 'C'] and end_s < 290")
-    looks.replace({"target": {"B": "door", "D": "away"}}).to_csv(tmp_path / "gaze.csv", index=False)
+    looks = pd.read_csv(source / "gaze.csv").query("person in ['A', 'D'] and end_s < 290")
+    looks.replace({"target": {"B": "door", "C": "away"}}).to_csv(tmp_path / "gaze.csv", index=False)
     turns = [line for line in (source / "speech.rttm").read_text().splitlines() if float(line.split()[3]) < 270]
     (tmp_path / "speech.rttm").write_text("\n".join(turns))
-    (tmp_path / "known.csv").write_text("start_s,end_s,speaker,addressees\n100,110,C,A\n")
+    (tmp_path / "known.csv").write_text("start_s,end_s,speaker,addressees\n100,110,D,A\n")
     (tmp_path / "pair.yaml").write_text(
-        "people: [A, C]\nspeech: speech.rttm\ngaze: gaze.csv\naddressees: known.csv\nnames: {B: ignore, D: ignore}\n"
+        "people: [A, D]\nspeech: speech.rttm\ngaze: gaze.csv\naddressees: known.csv\nnames: {B: ignore, C: ignore}\n"
         "places: {door: {yaw_deg: 40}}"
     )
     analyse_conversation(tmp_path / "pair.yaml", mcmc=QUICK, output=(run := tmp_path / "run"))
     seconds = (looks.end_s - looks.start_s).groupby([looks.person, looks.target]).sum()
     shares = seconds / seconds.groupby("person").transform("sum")
     people = read(run, "people").set_index(["person", "measure"])
-    found = people["mean"][[("A", "gaze_at_others"), ("C", "gaze_at_others"), ("A", "gaze_at:door")]]
-    np.testing.assert_allclose(found, shares[[("A", "C"), ("C", "A"), ("A", "B")]], atol=0.03)
+    found = people["mean"][[("A", "gaze_at_others"), ("D", "gaze_at_others"), ("A", "gaze_at:door")]]
+    np.testing.assert_allclose(found, shares[[("A", "D"), ("D", "A"), ("A", "B")]], atol=0.03)
     assert {"floor_share", "gaze_while_listening", "mutual_gaze", "turn_length_s"} <= set(people.loc["A"].index)
     assert (people.upper > people.lower).all()
     frames = read(run, "frames").set_index("time_s")
-    assert set(frames.gaze_A) - {""} == {"C", "door", "away"}
-    assert set(frames.regime[100:109.5]) == {"convergence:C"}
+    assert set(frames.gaze_A) - {""} == {"D", "door", "away"}
+    assert set(frames.regime[100:109.5]) == {"convergence:D"}
     assert read(run, "gaze").groupby("person")["mean"].sum().tolist() == pytest.approx([1, 1], abs=1e-3)
-    assert read(run, "addressing")[["speaker", "addressee"]].to_numpy().tolist() == [["A", "C"], ["C", "A"]]
+    assert read(run, "addressing")[["speaker", "addressee"]].to_numpy().tolist() == [["A", "D"], ["D", "A"]]
