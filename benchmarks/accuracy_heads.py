@@ -1,6 +1,6 @@
-"""Head tracking: error on simulated heads, recovery after occlusion, and consistency on real clips.
+"""Head tracking: turns of real heads, consistency on real clips, error on simulated heads, and occlusion.
 
-python benchmarks/accuracy_heads.py DATA_FOLDER [rendered] [masks] [occlusion] [clips]
+python benchmarks/accuracy_heads.py DATA_FOLDER [turns] [tilts] [clips] [rendered] [masks] [occlusion]
 """
 
 import sys
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from face_masks import mask_trial
+from photograph_tours import angles_on_tour, rises, sweep
 from usual_loop import solve_pnp_yaw
 
 from shigusa.experiments.rendering.trials import RATE, Trial, agreement, hard_trial, occlusion_trial
@@ -21,6 +22,34 @@ from shigusa.features.video.encode import write_video
 
 # The tracker's constants were chosen on identities below 20.
 IDENTITIES = range(20, 32)
+
+
+def turns(data: Path, folder: Path) -> pd.DataFrame:
+    """Level heads. The labels overstate the turns, so they show only whether yaw goes on rising."""
+    return _summary([angles_on_tour(person, sweep(0), folder) for person in sorted((data / "pointing").iterdir())])
+
+
+def tilts(data: Path, folder: Path) -> pd.DataFrame:
+    """Heads tilted up and down, which had no part in choosing the tracker's constants."""
+    tour = [(0, 0), *sweep(30), (0, 0), *sweep(-30)]
+    people = [angles_on_tour(person, tour, folder) for person in sorted((data / "pointing").iterdir())]
+    pitch = pd.concat(people, keys=range(len(people)))["pitch_deg"].unstack("tilt")
+    level, both = pitch[0].dropna(), pitch[[-30, 30]].dropna()
+    print("pitch facing ahead:", pitch.loc[level.index].median().round(1).to_dict())
+    print("  in order:", (pitch.loc[level.index].diff(axis=1).iloc[:, 1:] > 0).all(axis=1).sum(), "of", len(level))
+    print("  up above down, at any pan:", (both[30] > both[-30]).sum(), "of", len(both))
+    return _summary([angles.drop(0, level="tilt") for angles in people])
+
+
+def _summary(people: list[pd.DataFrame]) -> pd.DataFrame:
+    rise = np.concatenate([rises(angles) for angles in people])
+    figures = {
+        "median rise from 45° to 75°": np.nanmedian(rise),
+        "sides that rise by under 6°": (rise < 6).sum(),
+        "sides measured": np.isfinite(rise).sum(),
+        "photographs measured": pd.concat(people)["yaw_deg"].notna().mean(),
+    }
+    return pd.DataFrame([figures]).T
 
 
 def score(trials: list[Trial], folder: Path, crf: int = 20) -> pd.DataFrame:
@@ -77,7 +106,7 @@ def clips(data: Path, folder: Path) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for part in (rendered, masks, occlusion, clips):
+    for part in (turns, tilts, clips, rendered, masks, occlusion):
         if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             with tempfile.TemporaryDirectory() as name:
                 print(f"\n{part.__name__}\n{part(Path(sys.argv[1]), Path(name)).round(2).to_string()}", flush=True)

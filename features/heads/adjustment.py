@@ -4,6 +4,8 @@ A face that is flatter than the model would have its turns understated, and a de
 same patches from several sides gives this person's own relief.
 """
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
@@ -15,6 +17,8 @@ from .shape import landmark_evidence
 _STRETCH_SPREAD = 0.04  # how much deeper or flatter than the model's a keyframe's whole relief may be
 _INTEGRATED = 0.45  # at 0, turns to 75° come out about 5% too large; at 1, turns to 15° are about 15% too small
 _DAMPING = precision_of(6, 3, 10)
+COMPASS_ERROR = math.radians(4.5)  # about the most that the compass overstates a turn
+_COMPASS_PRECISION = math.radians(0.5) ** -2  # as stiff as the patches, whose errors are far from independent
 
 
 def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -> None:
@@ -59,14 +63,17 @@ class _Bundle:
 
         coupling, diagonal = normal[:poses, poses:].toarray(), normal.diagonal()[poses:]
         eliminated = _divide(np.vstack([coupling, gradient[poses:]]), diagonal, self.stretch)
-        blocks, pulls = zip(*map(self._landmark_terms, self.keys), strict=True)
+        terms = [map(np.add, self._landmark_terms(key), _compass_terms(key)) for key in self.keys]
+        blocks, pulls = zip(*terms, strict=True)
         reduced = normal[:poses, :poses].toarray() + block_diag(*blocks) - eliminated[:-1] @ coupling.T
         pull = gradient[:poses] + np.concatenate(pulls) - coupling @ eliminated[-1]
         # Larger turns let smaller departures from the model explain the same parallax, so the best fit overstates
         # turns. Integrating the depths out cancels that: it adds log(diagonal) / 2 to the cost, in units of the
         # departures' own variance. Moving skin inflates that variance, so only a part is applied.
         variance = np.square(self.prior_root * shortfall).sum() / max((1 - self.prior_root**2 / diagonal).sum(), 1)
-        torques = -_INTEGRATED * variance * sharpening / diagonal[self.patch, None]
+        # None is where the compass has shown that turns come out too small as it is.
+        part = 0 if any(key.behind for key in self.keys) else _INTEGRATED
+        torques = -part * variance * sharpening / diagonal[self.patch, None]
         np.add.at(pull.reshape(-1, 6)[:, :3], np.column_stack([self.target, self.source]), torques.reshape(-1, 2, 3))
 
         steps = np.linalg.solve(reduced, pull)
@@ -107,6 +114,16 @@ class _Bundle:
         errors, jacobian = linearise(self.shape @ key.pose.rotation.T, key.pose.position, evidence)
         weighted = (jacobian * robust_weights(errors)[:, None, None]).reshape(-1, 6).T
         return _DAMPING + weighted @ jacobian.reshape(-1, 6), weighted @ errors.ravel()
+
+
+def _compass_terms(key: Keyframe) -> tuple[np.ndarray, np.ndarray]:
+    """The part of the normal equations that keeps a keyframe turned at least as far as the compass says."""
+    rows, short = np.zeros((2, 6)), np.zeros(2)
+    if key.bearing is not None:
+        rows[:, :3], short = key.pose.shortfalls(key.bearing)
+        short -= 0 if key.behind else COMPASS_ERROR
+    weighted = rows.T * _COMPASS_PRECISION * (short > 0)
+    return weighted @ rows, weighted @ short
 
 
 def _divide(rows: np.ndarray, diagonal: np.ndarray, stretch: np.ndarray) -> np.ndarray:

@@ -27,6 +27,10 @@ class Atlas:
         cosines = np.reshape([key.viewpoint for key in self.keys], (-1, 3)) @ pose.viewpoint()
         return [(math.degrees(math.acos(min(cosines[i], 1))), self.keys[i]) for i in np.argsort(-cosines)]
 
+    def fell_behind(self) -> bool:
+        """Whether the patches have been found to understate this person's turns."""
+        return any(key.behind for key in self.keys)
+
     def add(self, key: Keyframe, frame: int, parent: Keyframe | None) -> None:
         """Keep a keyframe. Patches that its parent should show, but does not, are on something else: a hand, say."""
         if parent:

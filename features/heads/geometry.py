@@ -65,6 +65,21 @@ class Pose(NamedTuple):
         """How far the face is turned from the camera."""
         return math.degrees(math.acos(min(max(-self.viewpoint()[2], -1), 1)))
 
+    def shortfalls(self, viewpoint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Two axes (2, 3), and the radians about each by which the head is less turned than the viewpoint says.
+
+        The first axis turns the face further from the camera, and the second turns one ear toward it.
+        """
+        camera = -self.position / np.linalg.norm(self.position)
+        axes = np.cross([self.rotation[:, 2], self.rotation[:, 0] * np.sign(viewpoint[0])], camera)
+        axes /= np.linalg.norm(axes, axis=1, keepdims=True) + 1e-9
+        return axes, axes @ np.cross(self.rotation @ viewpoint, camera)
+
+    def turned(self, turn: np.ndarray, pivot: np.ndarray) -> "Pose":
+        """The pose after a turn (a rotation vector) that leaves one point of the head where it is."""
+        rotation = cv2.Rodrigues(turn)[0] @ self.rotation
+        return Pose(rotation, self.apply(pivot) - rotation @ pivot)
+
 
 def angles_of(rotations: np.ndarray) -> np.ndarray:
     """Yaw (nose to the picture's right), pitch (nose up) and roll (clockwise) in degrees, along a new first axis."""

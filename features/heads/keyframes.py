@@ -17,7 +17,8 @@ _MOST_PATCHES = 100
 _LEAST_FACING = 0.3  # the cosine of the steepest angle at which the surface is still used
 _RELIEF_SPREAD_CM = (0.7, 1.2)
 _BLUNTING = 0.1  # a patch is 2 cm wide, so on the nose and in the eye sockets it sees less relief than there is
-_MISMATCH = 0.65  # a patch's mean difference from its match, as a share of its own contrast
+_MISMATCH, _WARY_MISMATCH = 0.65, 0.5  # a patch's mean difference from its match, as a share of its own contrast
+_FLOOR, _WARY_FLOOR = 0.02, 0.05  # the least contrast that counts as texture, as a share of the brightness
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
@@ -43,26 +44,41 @@ class Match(NamedTuple):
         return Evidence(self.key.points[self.found], self.rays, self.key.whiten[self.found] * trust)
 
 
-def texture_of(image: np.ndarray, sigma: float = 3.0) -> np.ndarray:
+def texture_of(image: np.ndarray, sigma: float = 3.0, floor: float = _FLOOR) -> np.ndarray:
     """Local contrast about 128, which lighting hardly changes."""
     image = image.astype(np.float32)
     mean = cv2.GaussianBlur(image, (0, 0), sigma)
     detail = image - mean
-    # The floor keeps the noise of smooth skin from being enlarged into texture.
-    contrast = cv2.sqrt(cv2.blur(detail * detail, (round(3 * sigma) | 1,) * 2) + (0.02 * mean + 0.5) ** 2)
+    # The floor keeps the noise and the shading of smooth skin from being enlarged into texture.
+    contrast = cv2.sqrt(cv2.blur(detail * detail, (round(3 * sigma) | 1,) * 2) + (floor * (mean + 25)) ** 2)
     return cv2.convertScaleAbs(cv2.divide(detail, contrast), alpha=40, beta=128)
 
 
 class Keyframe:
-    """Patches keep their rays in the keyframe's own camera, so the pose and depths can be corrected later."""
+    """Patches keep their rays in the keyframe's own camera, so the pose and depths can be corrected later.
 
-    def __init__(self, view: View, pose: Pose, surface: Surface, landmarks: np.ndarray | None) -> None:
-        self.landmarks = landmarks
+    `bearing` is the compass's reading of the picture, and `behind` says that the patches had fallen behind it. A
+    `wary` keyframe leaves out faint and changing patches, which on such a face are shading that does not turn with it.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        pose: Pose,
+        surface: Surface,
+        landmarks: np.ndarray | None,
+        *,
+        bearing: np.ndarray | None = None,
+        behind: bool = False,
+        wary: bool = False,
+    ) -> None:
+        self.landmarks, self.bearing, self.behind = landmarks, bearing, behind
+        self._floor, self._mismatch = (_WARY_FLOOR, _WARY_MISMATCH) if wary else (_FLOOR, _MISMATCH)
         self.pitch = 1 / (PIXELS_PER_CM * pose.position[2])
         self.origin = pose.project(np.array([0.0, 0.0, -1.5])) - self.pitch * (_SIDE - 1) / 2
         window = np.column_stack([np.eye(2) * self.pitch, self.origin - view.origin]) / view.pitch
         self.image = cut_out(view.image, window, _SIDE, _SIDE)
-        self.texture = texture_of(self.image)
+        self.texture = texture_of(self.image, floor=self._floor)
 
         cells, covered = self._lay_out(surface, pose)
         centres = (np.indices((_GRID, _GRID))[::-1].reshape(2, -1).T + 0.5) * (_SIDE / _GRID) - 0.5
@@ -112,19 +128,22 @@ class Keyframe:
         """Find the patches in a view in which the head is near the given pose."""
         sought = np.flatnonzero(self.visible(pose))
         lookup = self._lookup(view, pose)
-        moved, mismatch = _flow(self.texture, texture_of(_unwarp(view, lookup)), self.pixels[sought], levels=1)
-        good = mismatch < _MISMATCH * self._contrast[sought]
+        moved, mismatch = _flow(self.texture, self._texture(view, lookup), self.pixels[sought], levels=1)
+        good = mismatch < self._mismatch * self._contrast[sought]
         return Match(self, sought[good], view.origin + view.pitch * _sample(lookup, moved[good]), len(sought))
 
     def carry(self, before: View, after: View, pose: Pose) -> Match:
         """Follow the skin under the patches from one frame, where the head has this pose, to the next."""
         sought = np.flatnonzero(self.visible(pose))
         lookup = self._lookup(before, pose)
-        first, second = texture_of(_unwarp(before, lookup)), texture_of(_unwarp(after, lookup))
+        first, second = self._texture(before, lookup), self._texture(after, lookup)
         moved, mismatch = _flow(first, second, self.pixels[sought], levels=2)
-        good = mismatch < _MISMATCH * _contrast(first, self.pixels[sought])
+        good = mismatch < self._mismatch * _contrast(first, self.pixels[sought])
         shift = _sample(lookup, moved[good]) - _sample(lookup, self.pixels[sought[good]])
         return Match(self, sought[good], pose.project(self.points[sought[good]]) + before.pitch * shift, len(sought))
+
+    def _texture(self, view: View, lookup: np.ndarray) -> np.ndarray:
+        return texture_of(_unwarp(view, lookup), floor=self._floor)
 
     def _rays(self, pixels: np.ndarray) -> np.ndarray:
         return np.column_stack([self.origin + self.pitch * pixels.astype(float), np.ones(len(pixels))])

@@ -7,9 +7,9 @@ import xarray as xr
 from scipy.spatial.transform import Rotation
 
 from ..errors import InputError
-from ..video.ahead import read_ahead
+from ..video.ahead import read_ahead, single_threaded
 from ..video.decode import probe
-from ..video.follow import follow_faces, single_threaded
+from ..video.follow import follow_faces
 from ..video.identity import Person, covered, principal, unsureness
 from ..video.settings import Following
 from .geometry import Camera, angles_of
@@ -25,8 +25,8 @@ _SHAPE_VIEWS, _FORWARD_VIEWS = 12, 100
 def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -> xr.Dataset:
     """What `track_heads` returns, uncached."""
     following = Following(smallest_face=settings.smallest_face, predictor=settings.predictor)
-    followed = follow_faces(path, following, count)
-    people = principal(followed.people) if count is None else sorted(followed.people[:count], key=lambda p: p.x)
+    followed = follow_faces(path, following, count, apart=True)
+    people = principal(followed.people, count)
     if count and len(people) < count:
         raise InputError(f"{path} shows {len(people)} face(s), fewer than the {count} people who should be in it.")
     notes = list(followed.notes)

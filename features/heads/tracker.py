@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .adjustment import COMPASS_ERROR
 from .atlas import LEAST_PATCHES, Atlas
+from .compass import Compass
 from .geometry import Evidence, Pose, precision_of, solve_pose
 from .keyframes import Keyframe, Match
 from .shape import FACE_WIDTH_CM, landmark_evidence, pose_from_landmarks, surface_of
@@ -22,6 +24,7 @@ _MATCH_WITHIN_DEG = 30.0
 _ENOUGH, _GOOD, _HELD = 0.6, 0.35, 0.15
 _ROUGH = precision_of(10, 5, 15)  # a pose from landmarks, from a search, or from the next frame before any matching
 _SLIP = np.linalg.inv(precision_of(0.7, 0.1, 0.5))  # the covariance of what carrying a pose one frame cannot know
+_SWAY = precision_of(2, 0.4, 1)  # from one frame to the next, of a head that is nearly at rest
 _CLOSE_IN, _POLISH = (8, 4, 1.5, 1), (4, 1.5, 1)
 _FRONTAL = 0.2  # the lopsidedness of a face turned about 20°
 _SEARCH_EVERY_S = 0.2
@@ -39,16 +42,20 @@ class _Step(NamedTuple):
     motion: np.ndarray = np.zeros(6)
     precision: np.ndarray = _ROUGH
 
+    def is_steady(self) -> bool:
+        """Whether most patches were found, and the head is no further from the frame before than it may sway."""
+        return self.share >= _ENOUGH and self.motion @ _SWAY @ self.motion < 1
+
 
 class KeyframeTracker:
     """Tracks one person, stretch after stretch."""
 
     def __init__(self, shape: np.ndarray) -> None:
-        self.atlas = Atlas(shape, surface_of(shape))
+        self.atlas, self.compass = Atlas(shape, surface_of(shape)), Compass()
 
     def track(self, stretch: Stretch) -> dict[int, Pose]:
         """The pose in each frame of the stretch in which the head was found."""
-        growth = _Growth(self.atlas, stretch)
+        growth = _Growth(self.atlas, self.compass, stretch)
         growth.run()
         poses = growth.solve_again() if self.atlas.refine() else {i: step.pose for i, step in growth.steps.items()}
         self.atlas.prune()
@@ -56,8 +63,8 @@ class KeyframeTracker:
 
 
 class _Growth:
-    def __init__(self, atlas: Atlas, stretch: Stretch) -> None:
-        self.atlas, self.stretch = atlas, stretch
+    def __init__(self, atlas: Atlas, compass: Compass, stretch: Stretch) -> None:
+        self.atlas, self.compass, self.stretch = atlas, compass, stretch
         self.steps: dict[int, _Step] = {}
         self.frontier: list[tuple[bool, float, int, int, _Step]] = []
         self.order = itertools.count()
@@ -123,6 +130,11 @@ class _Growth:
         if not self.atlas.keys:
             return None
         stretch, before = self.stretch, self.steps[parent].pose
+        if self.steps[parent].is_steady():  # the keyframes are near enough to be found directly, at half the cost
+            step = self._solve(index, self._match(index, before), before, _SWAY, _POLISH)
+            step = step._replace(parent=parent, motion=step.pose.step_from(before), precision=_SWAY)
+            if step.is_steady():
+                return None if self._is_another(index, step.pose) else step
         carried = self.atlas.nearest(before)[0][1].carry(stretch.views[parent], stretch.views[index], before)
         expected, precision, weights = solve_pose([carried.evidence()], before, _ROUGH, (30, 4, 1.5))
         if (weights > 0.5).sum() >= max(LEAST_PATCHES, _GOOD * carried.sought):
@@ -177,23 +189,39 @@ class _Growth:
         return any(np.linalg.norm(nose - other) < reach for other in others)
 
     def _learn(self, index: int, step: _Step) -> None:
-        """Make a keyframe of a new viewpoint, or of a plainly visible face that no keyframe resembles."""
+        """Make a keyframe of a new viewpoint, a turn that patches understate, or a face that no keyframe resembles."""
         atlas, stretch = self.atlas, self.stretch
-        if step.matches:
-            atlas.last_used[step.matches[0].key] = stretch.start + index
+        parent = step.matches[0].key if step.matches else None
+        if parent:
+            atlas.last_used[parent] = stretch.start + index
         if len(atlas.keys) >= self.most_keys:
             return
-        if step.share >= _GOOD:
-            if atlas.nearest(step.pose)[0][0] < _KEY_SPACING_DEG:
+        view, pose, time_s = stretch.views[index], step.pose, stretch.times_s[index]
+        asked = step.share >= _HELD and self.compass.is_due(pose, step.share, atlas.fell_behind())
+        bearing = self.compass.read(view, pose) if asked else None
+        caught_up = None if bearing is None else _caught_up(step, bearing)
+        if caught_up:
+            pose = caught_up
+        elif step.share >= _GOOD:
+            if atlas.nearest(pose)[0][0] < _KEY_SPACING_DEG:
                 return
-            parent = step.matches[0].key
+        elif not stretch.is_clear(index) or any(abs(time_s - t) < _NEW_LOOK_EVERY_S for t in self.new_looks_s):
+            return
         else:
-            time_s = stretch.times_s[index]
-            if not stretch.is_clear(index) or any(abs(time_s - t) < _NEW_LOOK_EVERY_S for t in self.new_looks_s):
-                return
             self.new_looks_s.append(time_s)
             parent = None
         landmarks = stretch.landmarks[index] if stretch.is_clear(index) else None
-        key = Keyframe(stretch.views[index], step.pose, atlas.surface, landmarks)
+        bearing = bearing if asked else self.compass.read(view, pose)
+        behind = caught_up is not None
+        wary = behind or atlas.fell_behind()
+        key = Keyframe(view, pose, atlas.surface, landmarks, bearing=bearing, behind=behind, wary=wary)
         atlas.add(key, stretch.start + index, parent)
         self.steps[index] = step._replace(pose=key.pose, matches=[key.match(key.view(), key.pose)])
+
+
+def _caught_up(step: _Step, bearing: np.ndarray) -> Pose | None:
+    """The pose turned as far as the compass says, if it is clearly behind. Less will do where it has been before."""
+    match, (axes, short) = step.matches[0], step.pose.shortfalls(bearing)
+    if short.max() < COMPASS_ERROR / (2 if match.key.behind else 1):
+        return None
+    return step.pose.turned(axes[short.argmax()] * short.max(), match.key.points[match.found].mean(0))
