@@ -71,7 +71,7 @@ class _Bundle:
         # turns. Integrating the depths out cancels that: it adds log(diagonal) / 2 to the cost, in units of the
         # departures' own variance. Moving skin inflates that variance, so only a part is applied.
         variance = np.square(self.prior_root * shortfall).sum() / max((1 - self.prior_root**2 / diagonal).sum(), 1)
-        # None is where the compass has shown that turns come out too small as it is.
+        # No part is, where the compass has shown that turns come out too small as it is.
         part = 0 if any(key.behind for key in self.keys) else _INTEGRATED
         torques = -part * variance * sharpening / diagonal[self.patch, None]
         np.add.at(pull.reshape(-1, 6)[:, :3], np.column_stack([self.target, self.source]), torques.reshape(-1, 2, 3))

@@ -31,6 +31,13 @@ class Atlas:
         """Whether the patches have been found to understate this person's turns."""
         return any(key.behind for key in self.keys)
 
+    def yaw_error(self) -> float | None:
+        """The turn about the head's vertical axis, in radians, at which the keyframes agree with the compass."""
+        keys = [(key.pose, key.bearing) for key in self.keys if key.bearing is not None]
+        errors = [np.cross(bearing, pose.viewpoint())[1] for pose, bearing in keys]
+        weights = [(1 + (pose.turn_deg() / 20) ** 2) ** -2 for pose, _ in keys]
+        return float(np.average(errors, weights=weights)) if keys else None
+
     def add(self, key: Keyframe, frame: int, parent: Keyframe | None) -> None:
         """Keep a keyframe. Patches that its parent should show, but does not, are on something else: a hand, say."""
         if parent:

@@ -17,6 +17,7 @@ _MOST_PATCHES = 100
 _LEAST_FACING = 0.3  # the cosine of the steepest angle at which the surface is still used
 _RELIEF_SPREAD_CM = (0.7, 1.2)
 _BLUNTING = 0.1  # a patch is 2 cm wide, so on the nose and in the eye sockets it sees less relief than there is
+_WARY_BLUNTING = 0.25  # patches that fall behind the compass do so by about this share of the turn
 _MISMATCH, _WARY_MISMATCH = 0.65, 0.5  # a patch's mean difference from its match, as a share of its own contrast
 _FLOOR, _WARY_FLOOR = 0.02, 0.05  # the least contrast that counts as texture, as a share of the brightness
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
@@ -101,7 +102,7 @@ class Keyframe:
         bulge = depths - self.rays @ np.linalg.lstsq(weighted, depths / self.relief_spread)[0]
         # `stretch` takes a change of the depths to the share by which the bulge out of their plane has grown.
         self.stretch = bulge / self.relief_spread**2 / max(np.square(bulge / self.relief_spread).sum(), 1)
-        depths -= _BLUNTING * bulge * np.interp(pose.turn_deg(), (15, 30), (1, 0))
+        depths -= bulge * (_WARY_BLUNTING if wary else np.interp(pose.turn_deg(), (15, 30), (_BLUNTING, 0)))
         self.relief = depths - pose.position[2]  # what the face model expects of each depth
 
         self._normals = cells[at][:, 3:]

@@ -12,18 +12,21 @@ from ..video.decode import probe
 from ..video.follow import follow_faces
 from ..video.identity import Person, covered, principal, unsureness
 from ..video.settings import Following
+from .atlas import Atlas
 from .geometry import Camera, angles_of
 from .settings import HeadTracking
-from .shape import FACE_WIDTH_CM, fit_shape, pose_from_landmarks
+from .shape import FACE_CENTRE, FACE_WIDTH_CM, fit_shape, pose_from_landmarks
 from .stretches import stretches
 from .tracker import KeyframeTracker
+from .weights import face_mesh_weights
 
-_FACE_CENTRE = np.array([0.0, 0.0, -5.0])
-_SHAPE_VIEWS, _FORWARD_VIEWS = 12, 100
+_SHAPE_VIEWS, _FORWARD_VIEWS = 12, 50
 
 
 def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -> xr.Dataset:
     """What `track_heads` returns, uncached."""
+    if settings.tracker == "keyframes":
+        face_mesh_weights()  # if they cannot be had, say so before the long first pass
     following = Following(smallest_face=settings.smallest_face, predictor=settings.predictor)
     followed = follow_faces(path, following, count, apart=True)
     people = principal(followed.people, count)
@@ -38,7 +41,7 @@ def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -
     if settings.tracker == "paper":
         from .condensation import CondensationTracker  # JAX takes a while to load
 
-        camera, shapes = Camera.of(info.width, info.height, 1.0), []  # weak perspective is a camera far away
+        camera = Camera.of(info.width, info.height, 1.0)  # weak perspective is a camera far away
         trackers = [CondensationTracker(settings.particles, settings.seed) for _ in people]
     else:
         camera = Camera.of(info.width, info.height, settings.field_of_view_deg)
@@ -51,9 +54,10 @@ def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -
         for number, stretch in read_ahead(stretches(path, followed, people, camera), 1):
             for index, pose in trackers[number].track(stretch).items():
                 at = stretch.start + index, number
-                rotations[at], faces[at] = pose.rotation, pose.apply(_FACE_CENTRE)
-    for number, shape in enumerate(shapes):
-        rotations[:, number] @= _forward(rotations[:, number], people[number], shape, camera)
+                rotations[at], faces[at] = pose.rotation, pose.apply(FACE_CENTRE)
+    for number, tracker in enumerate(trackers):
+        if isinstance(tracker, KeyframeTracker):
+            rotations[:, number] @= _forward(rotations[:, number], people[number], tracker.atlas, camera)
 
     widths, openings = FACE_WIDTH_CM * camera.focal / faces[..., 2], np.full(size, np.nan, np.float32)
     for number, person in enumerate(people):
@@ -78,16 +82,18 @@ def _spread(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
 
 
-def _forward(rotations: np.ndarray, person: Person, shape: np.ndarray, camera: Camera) -> np.ndarray:
+def _forward(rotations: np.ndarray, person: Person, atlas: Atlas, camera: Camera) -> np.ndarray:
     """The turn of the head's axes that makes the track agree, on average, with the landmarks of frontal frames.
 
     Matching gives only changes of pose. Without this, zero would rest on the few frames that became keyframes.
+    The zero of yaw is the compass's, since dlib leans to one side and takes a turned face for a nearly frontal one.
     """
     rows = _spread(np.flatnonzero(np.isfinite(rotations[person.indices, 0, 0])), _FORWARD_VIEWS)
     if not len(rows):
         return np.eye(3)
-    poses = [pose_from_landmarks(shape, camera.rays(points)) for points in person.points[rows]]
+    poses = [pose_from_landmarks(atlas.shape, camera.rays(points)) for points in person.points[rows]]
     offsets = Rotation.from_matrix(rotations[person.indices[rows]].mT @ [pose.rotation for pose in poses])
     turns_deg = np.array([pose.turn_deg() for pose in poses])
     flaws = unsureness(person)[rows].clip(1) * (1 + (turns_deg / 20) ** 2) * (1 + (offsets.magnitude() / 0.2) ** 2)
-    return offsets.mean(flaws**-2).as_matrix()
+    pitch, yaw, roll = offsets.mean(flaws**-2).as_rotvec()
+    return Rotation.from_rotvec([pitch, yaw if (error := atlas.yaw_error()) is None else error, roll]).as_matrix()

@@ -11,6 +11,7 @@ from ..video.sighting import place_of
 from .geometry import Evidence, Pose, linearise, precision_of, robust_weights, rotation_of, solve_pose
 
 FACE_WIDTH_CM = 15.5  # of the detector's box
+FACE_CENTRE = np.array([0.0, 0.0, -5.0])
 
 _LANDMARK_NOISE_CM = 0.3
 _JAW_NOISE_CM = 1.2  # dlib marks the outline, which slides over the cheek as the head turns

@@ -15,7 +15,7 @@ from .atlas import LEAST_PATCHES, Atlas
 from .compass import Compass
 from .geometry import Evidence, Pose, precision_of, solve_pose
 from .keyframes import Keyframe, Match
-from .shape import FACE_WIDTH_CM, landmark_evidence, pose_from_landmarks, surface_of
+from .shape import FACE_CENTRE, FACE_WIDTH_CM, landmark_evidence, pose_from_landmarks, surface_of
 from .stretches import Stretch
 
 _KEY_SPACING_DEG = 11.0
@@ -166,7 +166,7 @@ class _Growth:
         self, index: int, matches: list[Match], expected: Pose, precision: np.ndarray, scales: tuple[float, ...]
     ) -> _Step:
         evidence: list[Evidence] = [match.evidence() for match in matches]
-        if index in self.stretch.landmarks:
+        if index in self.stretch.landmarks and not (matches and matches[0].key.behind):  # dlib is behind there too
             trust = max(self.stretch.unsureness[index], 1) ** -2
             evidence.append(landmark_evidence(self.atlas.shape, self.stretch.landmarks[index], expected, trust))
         if not evidence:
@@ -197,7 +197,7 @@ class _Growth:
         if len(atlas.keys) >= self.most_keys:
             return
         view, pose, time_s = stretch.views[index], step.pose, stretch.times_s[index]
-        asked = step.share >= _HELD and self.compass.is_due(pose, step.share, atlas.fell_behind())
+        asked = (step.share >= _HELD or not atlas.keys) and self.compass.is_due(pose, step.share, atlas.fell_behind())
         bearing = self.compass.read(view, pose) if asked else None
         caught_up = None if bearing is None else _caught_up(step, bearing)
         if caught_up:
@@ -210,9 +210,9 @@ class _Growth:
         else:
             self.new_looks_s.append(time_s)
             parent = None
-        landmarks = stretch.landmarks[index] if stretch.is_clear(index) else None
-        bearing = bearing if asked else self.compass.read(view, pose)
         behind = caught_up is not None
+        landmarks = stretch.landmarks[index] if stretch.is_clear(index) and not behind else None
+        bearing = bearing if asked else self.compass.read(view, pose)
         wary = behind or atlas.fell_behind()
         key = Keyframe(view, pose, atlas.surface, landmarks, bearing=bearing, behind=behind, wary=wary)
         atlas.add(key, stretch.start + index, parent)
@@ -221,7 +221,8 @@ class _Growth:
 
 def _caught_up(step: _Step, bearing: np.ndarray) -> Pose | None:
     """The pose turned as far as the compass says, if it is clearly behind. Less will do where it has been before."""
-    match, (axes, short) = step.matches[0], step.pose.shortfalls(bearing)
-    if short.max() < COMPASS_ERROR / (2 if match.key.behind else 1):
+    match, (axes, short) = next(iter(step.matches), None), step.pose.shortfalls(bearing)
+    if short.max() < COMPASS_ERROR / (2 if match and match.key.behind else 1):
         return None
-    return step.pose.turned(axes[short.argmax()] * short.max(), match.key.points[match.found].mean(0))
+    pivot = match.key.points[match.found].mean(0) if match else FACE_CENTRE
+    return step.pose.turned(axes[short.argmax()] * short.max(), pivot)

@@ -1,11 +1,14 @@
 import itertools
+import runpy
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
 from clips import encode, picture
 
-from shigusa.experiments.heads import measure_heads
+from shigusa.experiments import measure_heads
 from shigusa.experiments.rendering.scene import Head, Patch
 from shigusa.experiments.rendering.trials import RATE, agreement, hard_trial, occlusion_trial
 from shigusa.features.errors import InputError
@@ -114,6 +117,37 @@ def test_the_command_writes_its_table_and_overlay(wide_shot, tmp_path):
 def test_impossible_people_are_refused(wide_shot, people, cause):
     with pytest.raises(InputError, match=cause):
         measure_heads(wide_shot[0], people=people)
+
+
+@pytest.fixture(scope="module")
+def tours():
+    return runpy.run_path(Path(__file__).parents[2] / "benchmarks/photograph_tours.py")
+
+
+@pytest.mark.parametrize(("name", "tilt"), [("person01", 0), ("person05", 0), ("person06", 30), ("person07", -30)])
+def test_a_real_head_goes_on_turning(shared, tmp_path, tours, name, tilt):
+    """Without the compass, the first three flatten under 35°."""
+    tour = [(0, 0), *tours["sweep"](tilt)[:16]]
+    angles = tours["angles_on_tour"](shared / "data/pointing" / name, tour, tmp_path)
+    yaw = angles["yaw_deg"][tilt]
+    assert (np.diff(yaw) < 0).all() and yaw[-75] - yaw[75] > 70
+    assert (tours["rises"](angles.loc[[tilt]]) > 6).all()
+    assert (np.sign(tilt) * (angles["pitch_deg"][tilt] - angles["pitch_deg"][0, 0]) >= abs(tilt) / 10).all()
+
+
+def test_a_real_head_seen_only_from_the_side(shared, tmp_path, tours):
+    """dlib takes this face for one that is turned 17°."""
+    yaw = tours["angles_on_tour"](shared / "data/pointing/person04", [(0, -45), (0, -60), (0, -75)], tmp_path)[
+        "yaw_deg"
+    ]
+    assert 27 < yaw[0, -45] < yaw[0, -75] - 6
+
+
+def test_a_real_profile_that_nothing_leads_to_is_empty(shared, tmp_path):
+    pans = [0, 15, 0, -90]
+    photographs = [cv2.imread(shared / f"data/pointing/person02/tilt+0_pan{pan:+}.jpg", 0) for pan in pans]
+    yaw = yaw_of(write_video(tmp_path / "a.mp4", np.repeat(photographs, 5, axis=0), RATE), 1)[:, 0]
+    np.testing.assert_array_equal(np.isnan(yaw), np.repeat(pans, 5) == -90)
 
 
 def test_a_real_face_that_leaves_goes_missing(shared):
