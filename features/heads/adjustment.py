@@ -63,7 +63,7 @@ class _Bundle:
 
         coupling, diagonal = normal[:poses, poses:].toarray(), normal.diagonal()[poses:]
         eliminated = _divide(np.vstack([coupling, gradient[poses:]]), diagonal, self.stretch)
-        terms = [map(np.add, self._landmark_terms(key), _compass_terms(key)) for key in self.keys]
+        terms = [map(np.add, self._landmark_terms(key), _compass_terms(key), strict=True) for key in self.keys]
         blocks, pulls = zip(*terms, strict=True)
         reduced = normal[:poses, :poses].toarray() + block_diag(*blocks) - eliminated[:-1] @ coupling.T
         pull = gradient[:poses] + np.concatenate(pulls) - coupling @ eliminated[-1]

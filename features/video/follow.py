@@ -8,7 +8,6 @@ import xarray as xr
 
 from ..cache import cached
 from ..errors import InputError
-from .ahead import single_threaded as single_threaded
 from .identity import Person
 from .isolation import call_apart
 from .settings import Following

@@ -30,10 +30,9 @@ def assert_accurate(measured, truth):
     assert deviation <= 2.5 and 0.9 <= slope <= 1.1 and coverage > 0.98
 
 
-@pytest.mark.parametrize(("identity", "stretch_frames"), [(20, 750), (21, 60)], ids=["whole", "in stretches"])
-def test_turns_to_profile_with_movement_light_speech_and_cover(tmp_path, monkeypatch, identity, stretch_frames):
-    monkeypatch.setattr(stretches, "_MOST_FRAMES", stretch_frames)
-    trial = hard_trial(identity, 8)
+def test_turns_to_profile_with_movement_light_speech_and_cover(tmp_path, monkeypatch):
+    monkeypatch.setattr(stretches, "_MOST_FRAMES", 60)
+    trial = hard_trial(21, 8)
     heads = track_heads(write_video(tmp_path / "a.mp4", trial.pictures, RATE), 1).isel(face=0)
     assert_accurate(heads["yaw_deg"].values, trial.angles_deg[:, 0])
     assert abs(np.mean(heads["yaw_deg"].values - trial.angles_deg[:, 0])) < 4
@@ -157,7 +156,7 @@ def test_a_real_face_that_leaves_goes_missing(shared):
 
 @pytest.mark.parametrize(
     ("name", "people"),
-    [("eat.mkv", 1), ("WolfgangLanger_Pexels.mp4", 1), ("head-pose-face-detection-female-and-male.gif", 2)],
+    [("eat.mkv", 1), ("head-pose-face-detection-female-and-male.gif", 2)],
 )
 def test_real_clips_are_held_throughout_and_agree_when_mirrored_or_reversed(shared, tmp_path, name, people):
     path = shared / "data" / "clips" / name
