@@ -2,9 +2,9 @@
 
 Usage: accuracy_speech.py DATA_FOLDER [rooms] [studio]
 
-In an assembled meeting, each turn plays one speaker's sentence. The others listen: their picture runs to and fro over the quiet end of their own
-clip. The truth is the span of the clean clip's loud frames, which owes nothing to the voice detector. A speech frame is
-right if exactly the people who speak in it are found.
+In an assembled meeting, each turn plays one speaker's sentence. The others listen: their picture runs to and fro over
+the quiet end of their own clip. The truth is the span of the clean clip's loud frames, which owes nothing to the voice
+detector. A speech frame is right if exactly the people who speak in it are found.
 """
 
 import itertools
