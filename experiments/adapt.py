@@ -102,7 +102,8 @@ def adapt_prior(
         stated = {"before": [marginals["regime_probability"].to_numpy() for marginals in before], "after": after}
         gain = pd.DataFrame({name: _scores(both, truths, people) for name, both in stated.items()}).round(4)
         gain = gain.assign(labelled_s=round(seconds, 1)).rename_axis("measure")
-        result, better = gain.to_xarray(), float(gain["before"]["log_loss"] - gain["after"]["log_loss"])
+        result = gain.to_xarray()
+        better = (result["before"] - result["after"]).sel(measure="log_loss").item()
         result.attrs = {"typical": adapted(-1), "gain": better}
         log.info(
             "On %.1f labelled minutes that were left out:\n%s", seconds / 60, gain[["before", "after"]].to_string()
@@ -166,10 +167,12 @@ def _near(labelled: np.ndarray, model: Model) -> np.ndarray:
 def _scores(regimes: Sequence[np.ndarray], truths: Sequence[Truth], people: int) -> dict[str, float]:
     stated = np.concatenate([each[t.step[t.regime >= 0]] for each, t in zip(regimes, truths, strict=True)])
     wanted = np.concatenate([truth.regime[truth.regime >= 0] for truth in truths])
-    hits = pd.Series(stated.argmax(1) == wanted)
+    hits = stated.argmax(1) == wanted
     return {
-        "regime_accuracy": hits.to_numpy().mean(),
-        "regime_balanced_accuracy": np.mean(hits.groupby(wanted >= people).mean()),
+        "regime_accuracy": hits.mean(),
+        "regime_balanced_accuracy": np.mean(
+            [hits[kind].mean() for kind in (wanted < people, wanted >= people) if kind.any()]
+        ).item(),
         "regime_stated_probability": stated.max(1).mean(),
         # The floor stands for the draws that a short chain did not make.
         "log_loss": -np.log(np.maximum(stated[np.arange(len(wanted)), wanted], 0.005)).mean(),

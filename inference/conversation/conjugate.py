@@ -64,8 +64,10 @@ def draw_conjugate(
             aiming, pull = angle.read(people, sites), angle.pull[:, None]
             mean = aiming.mean[..., None]
             regressor, response = (0.0, -pull * mean, 0.0, pull), (-mean, (1 - pull) * mean, 1.0, pull - 1)
-            both = [pooled("sd_deg", moment(moments, regressor, side) / aiming.sd**2) for side in (regressor, response)]
-            sites[angle.site("lag")] = _posterior(prior.loc, prior.scale, *both, normal[:, 0])
+            precision, information = (
+                pooled("sd_deg", moment(moments, regressor, side) / aiming.sd**2) for side in (regressor, response)
+            )
+            sites[angle.site("lag")] = _posterior(prior.loc, prior.scale, precision, information, normal[:, 0])
     for angle, part in scales:
         prior, sum_of_squares = (
             priors[angle.site(part)],

@@ -45,13 +45,13 @@ def speech_evidence(model: Model, meeting: Meeting, sites: Sites) -> Float[Array
     people, likelihood = meeting.people, _likelihood(model, meeting, sites, "floor")
     floors = np.arange(len(list_floors(people, model.directed_dyads)))
     each = jax.vmap(lambda floor: likelihood(Roles.of(floor, people, model.directed_dyads)))(floors)
-    return math.prod(jnp.unstack(each, axis=-1)).T
+    return jnp.asarray(math.prod(jnp.unstack(each, axis=-1))).T
 
 
 def gaze_evidence(model: Model, meeting: Meeting, sites: Sites) -> GazeEvidence:
     people, likelihood = meeting.people, _likelihood(model, meeting, sites, "gaze")
 
-    def of_aim(aim: Array) -> tuple[Array, ...]:
+    def of_aim(aim: Any) -> tuple[Array, ...]:
         return tuple(likelihood(Gaze(jnp.full(people, aim), jnp.full(people, moved))) for moved in (False, True))
 
     both = jax.lax.optimization_barrier(jax.vmap(of_aim)(np.arange(meeting.layout(model).aims)))

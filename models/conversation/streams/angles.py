@@ -167,7 +167,7 @@ class Angle(Cue):
         drift = jnp.full(people, math.exp(-self.model.step_s / self.habit.drift_s))
         lag = 1 - self.pull[:, None] * (1 - jnp.stack([drift, sites[self.site("lag")]], -1))[:, None]
         sds = jnp.stack([sites[self.site("tremor_deg")], sd], -1)[:, None]
-        return Aiming(mean, lag, jnp.broadcast_to(sds, lag.shape), sites[self.site("turn")])
+        return Aiming(mean, jnp.asarray(lag), jnp.broadcast_to(sds, lag.shape), sites[self.site("turn")])
 
     def _moves(self, aiming: Aiming, gaze: Gaze, last: Values) -> list[tuple[Array, Array, Array]]:
         """Return the chance, the mean and the sd of a hold and of a turn."""
