@@ -48,7 +48,7 @@ def shipped(group, option):
     folder = files("shigusa.conf") / "conversation" / group
     config = OmegaConf.merge(*(OmegaConf.create((folder / f"{name}.yaml").read_text()) for name in ("default", option)))
     config.pop("defaults", None)
-    return instantiate(config, _convert_="all")
+    return instantiate(config, _convert_="all", _execution_whitelist_="shigusa.*")
 
 
 def pooled_spread(usual):
