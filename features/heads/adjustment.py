@@ -17,7 +17,7 @@ from .shape import landmark_evidence
 _STRETCH_SPREAD = 0.04  # how much deeper or flatter than the model's a keyframe's whole relief may be
 _INTEGRATED = 0.45  # at 0, turns to 75° come out about 5% too large; at 1, turns to 15° are about 15% too small
 _DAMPING = precision_of(6, 3, 10)
-COMPASS_ERROR = math.radians(4.5)  # about the most that the compass overstates a turn
+COMPASS_ERROR = math.radians(6)  # about the most that the compass overstates a turn
 _COMPASS_PRECISION = math.radians(0.5) ** -2  # as stiff as the patches, whose errors are far from independent
 
 

@@ -16,7 +16,7 @@ from .geometry import Pose
 from .keyframes import View
 from .mesh import FACE_HEIGHT_CM, read_meshes
 
-_FROM_DEG = 15.0
+_FROM_DEG = 22.0  # nearer the front the patches do well, and a hand over the mouth misleads the mesh more
 _EVERY_DEG, _KEEN_DEG = 8.0, 3.0
 # A turn that goes unnoticed leaves the viewpoint where it was, and shows only in that fewer patches are found.
 _SURE_SHARE, _POOR_SHARE, _FEWER = 0.7, 0.5, 0.1
