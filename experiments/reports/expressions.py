@@ -125,6 +125,7 @@ def _fit(name: str, fit: xr.DataTree) -> dict[str, Any]:
     return {key: fit.attrs[key] for key in ("converged", "verdict", "rhat", "ess")} | {
         "name": name,
         "chains": sizes["chain"],
+        "warmup": fit.attrs.get("warmup"),
         "draws": sizes["draw"],
         "windows": fit["observed_data"]["scores"].shape[0],
         "dimensions": fit["observed_data"]["scores"].shape[1],

@@ -36,7 +36,7 @@ def sample_nuts(
     model: Callable[..., None], arguments: tuple[Any, ...], mcmc: Mcmc, seed: int, monitor: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """Every site and the sampler's statistics, shaped (chain, draw, ...). See `Mcmc.draws` for their length."""
-    warmup = mcmc.warmup * mcmc.thin
+    warmup = mcmc.discarded * mcmc.thin
     with jax.enable_x64():
         arguments = jax.device_put(arguments)
         states = [_start(model, warmup, seed, chain, arguments) for chain in range(mcmc.chains)]
