@@ -83,5 +83,5 @@ def _could_have_seen(effects: pd.DataFrame) -> str:
     depends = ", depending on the outcome," if " to " in span else ""
     return (
         f"An effect of {span} {'percentage points' if unit == POINTS else unit}{step}{depends} would have had "
-        "about an 80% chance of an interval clear of zero; a smaller one could well have been missed."
+        "about three chances in four of an interval clear of zero; a smaller one could well have been missed."
     )
