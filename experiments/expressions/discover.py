@@ -98,7 +98,8 @@ def pooled(
     if isinstance(prior, MixturePrior) and prior.clusters in (None, found.fit.clusters if shadow else None):
         start = em.signed_draws(points[rows], found.fit, STARTS, np.random.default_rng(0))
         prior = cast(Prior, prior.model_copy(update={"clusters": found.fit.clusters * (1 if shadow else 2)}))
-    tree = fit(POOLED, xr.DataArray(points[rows], {"window": names[rows]}, ("window", "component")), prior, start)
+    sampled = xr.DataArray(points[rows], {"window": names[rows]}, ("window", "component"))
+    tree = fit(POOLED, sampled, cast(Prior, prior), start)
 
     drawn, total = components(tree), tree["posterior"].sizes["cluster"]
     checked = classify(drawn, points[found.rows] / drawn["scale"].to_numpy())

@@ -81,7 +81,10 @@ def assign_strata(windows: xr.Dataset, basis: xr.Dataset) -> xr.DataArray:
     index = _stratum_index(windows["fem"].to_numpy(), basis["lower_fem"].to_numpy())
     names = np.array([*map(str, basis["stratum"].to_numpy()), STILL], object)
     return xr.DataArray(
-        names.take(np.where(windows["moving"], index, -1)), {"window": windows["window"]}, "window", "stratum"
+        names.take(np.where(windows["moving"], index, -1).astype(int)),
+        {"window": windows["window"]},
+        "window",
+        "stratum",
     )
 
 
