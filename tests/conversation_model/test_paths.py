@@ -111,8 +111,10 @@ def test_paths_of_a_padded_meeting_match_enumeration_without_padding(case, sampl
 @pytest.mark.parametrize("case", ["default", "paper", "two people"])
 def test_densities_match_the_model_with_padding_or_without(case):
     model, meeting, priors, sites, paths, density = enumerated(case)
-    stride = len(density) // 100 | 1
-    some = jax.tree.map(lambda array: np.concatenate([array[::stride], array[::stride, :2]], 1), paths)
+    # Labels rule out most paths, so possible ones are drawn apart.
+    rng = np.random.default_rng(0)
+    chosen = np.r_[rng.choice(np.flatnonzero(np.isfinite(density)), 60), rng.choice(len(density), 40)]
+    some = jax.tree.map(lambda array: np.concatenate([array[chosen], array[chosen, :2]], 1), paths)
 
     @jax.jit
     def ours():
@@ -122,7 +124,7 @@ def test_densities_match_the_model_with_padding_or_without(case):
 
     joint, marginal = ours()
     assert np.isfinite(joint).sum() > 10
-    np.testing.assert_allclose(joint, density[::stride], rtol=1e-9)
+    np.testing.assert_allclose(joint, np.asarray(density)[chosen], rtol=1e-9)
     np.testing.assert_allclose(marginal, logsumexp(density), rtol=1e-9)
 
 
