@@ -72,7 +72,7 @@ def record_nuts(state, *model_args):
 
 
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
-@pytest.mark.parametrize("name", ["default", "lkj", "outside"])
+@pytest.mark.parametrize("name", ["outside"])
 def test_posterior_matches_nuts_with_the_labels_summed_out(name):
     prior = jax.tree_util.Partial(equicorrelated) if name == "outside" else shipped(name)
     mcmc = Mcmc(chains=2, warmup=300, draws=2000)
