@@ -43,7 +43,7 @@ def inputs(folder: Path, data: Path | None) -> dict[str, list[Path]]:
     for name, chosen in {"first": people[: 2 * len(people) // 3], "second": people[2:]}.items():
         for person in chosen:
             shutil.copytree(person, folder / name / person.name)
-    meetings = sorted(data.glob("ami/*/meeting.yaml"))[:2] if data else 2 * [write_meeting(folder / "meeting")]
+    meetings = sorted(data.glob("ami/*/labelled_gaze.yaml"))[:2] if data else 2 * [write_meeting(folder / "meeting")]
     return {"expressions": [folder / "first", folder / "second"], "conversation": meetings}
 
 
