@@ -114,7 +114,7 @@ def draw_paths(
     person, for_floor, for_gaze = (uniforms[0, 0] * people).astype(int), uniforms[1:, :2], uniforms[1:, 2:]
     tables, heads = transitions(model, meeting, sites), gaze_evidence(model, meeting, sites)
     if "floor" not in held:
-        joint = sampler.blocked and sampler.joint and "gaze" not in held
+        joint = sampler.blocked and sampler.joint_for(meeting) and "gaze" not in held
         evidence = paths.floor_evidence(tables, speech_evidence(model, meeting, sites), gaze, person if joint else -1)
         if joint:
             # The gaze half of the joint draw is not kept: everyone's gaze is drawn afresh next, given the floor.

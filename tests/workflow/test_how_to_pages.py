@@ -41,6 +41,6 @@ def test_page_runs(page, study, tmp_path, monkeypatch):
         elif language == "sh":
             done = subprocess.run(["bash", "-ec", SHELL + code], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
-        else:
+        elif language == "python":
             exec(code, names)
     pyplot.close("all")
