@@ -14,10 +14,14 @@ import numpyro.distributions as dist
 from numpyro.infer import MCMC, NUTS
 from scipy.special import gammaln
 
-from shigusa.inference.mixture.conjugate import Parameters, augment, pair_products
-from shigusa.inference.mixture.vectorised_sweep import label_weights, vectorised_sweep
+from shigusa.inference.mixture.conjugate import Hyper, Parameters, augment
+from shigusa.inference.mixture.vectorised_sweep import gaussian_forms, label_weights, vectorised_sweep
 
 CLUSTERS, ALPHA, EXTRA_DOF = 20, 0.1, 2.0
+
+
+def paper_hyper(dim: int) -> Hyper:
+    return Hyper(jnp.full(CLUSTERS, ALPHA), jnp.eye(dim + 1), jnp.asarray(dim + EXTRA_DOF), jnp.log(jnp.full(2, 0.5)))
 
 
 def numba_algorithm1(scores: np.ndarray, sweeps: int, seed: int) -> np.ndarray:
@@ -140,10 +144,9 @@ def _summed_out(scores: jax.Array) -> None:
     root = numpyro.deterministic(
         "root", jax.scipy.linalg.solve_triangular(factor, jnp.eye(dim) + 0 * factor, lower=True)
     )
-    parameters = Parameters(jnp.log(weights), mean, root)
-    numpyro.factor(
-        "scores", label_weights(pair_products(augment(scores)), parameters, jnp.log(jnp.full(2, 0.5)))[1].sum()
-    )
+    hyper, forms = paper_hyper(dim), gaussian_forms(Parameters(jnp.log(weights), mean, root))
+    products = hyper.products(augment(scores)).T
+    numpyro.factor("scores", label_weights(products, hyper.pack(forms), dim, hyper.log_sign)[1].sum())
 
 
 @jax.enable_x64()
@@ -163,5 +166,5 @@ def nuts(scores: np.ndarray, draws: int, seed: int, chains: int) -> np.ndarray:
         jax.random.split(jax.random.key(seed), chains * draws),
         Parameters(jnp.log(z["weights"]), z["mean"], z["root"]),
     )
-    labels = jax.lax.map(lambda pair: vectorised_sweep(pair[0], points, pair[1], jnp.log(jnp.full(2, 0.5)))[0], inputs)
+    labels = jax.lax.map(lambda pair: vectorised_sweep(pair[0], points, paper_hyper(scores.shape[1]), pair[1])[0], inputs)
     return np.asarray(labels).reshape(chains, draws, -1)

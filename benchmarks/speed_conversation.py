@@ -18,7 +18,7 @@ from numpyro.infer.util import potential_energy, unconstrain_fn
 from run import row
 
 from shigusa.inference.conversation.exact import summed_model
-from shigusa.inference.conversation.kernel import SEARCH_SEED, ConversationGibbs, State
+from shigusa.inference.conversation.kernel import ConversationGibbs, State
 from shigusa.inference.conversation.likelihood import path_densities
 from shigusa.inference.conversation.site_priors import log_priors, parameter_trace
 from shigusa.inference.conversation.summaries import totals
@@ -48,7 +48,7 @@ def advance(state: State, meeting: Meeting, priors: SitePriors, draws: int) -> t
 
 @functools.partial(jax.jit, static_argnums=3)
 def start(seed: int, meeting: Meeting, priors: SitePriors, warmup: int) -> State:
-    return KERNEL.init(jax.random.key(seed, impl="philox4x32"), warmup, {SEARCH_SEED: 0}, (meeting, priors), {})
+    return KERNEL.init(jax.random.key(seed, impl="philox4x32"), warmup, None, (meeting, priors), {})
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:
@@ -63,7 +63,8 @@ def efficiency(chains: list[Any], seconds: float) -> float:
 
 def against_single_site(meeting: Meeting, priors: SitePriors, quick: bool) -> tuple[float, float, State]:
     draws, sweeps = (50, 500) if quick else (400, 8000)
-    states = [advance(start(chain, meeting, priors, draws), meeting, priors, draws)[0] for chain in range(CHAINS)]
+    settled = advance(start(0, meeting, priors, draws), meeting, priors, draws)[0]
+    states = [settled._replace(rng_key=key) for key in jax.random.split(settled.rng_key, CHAINS)]
     ours, seconds = timed(lambda: [advance(state, meeting, priors, draws)[1] for state in states])
     single_site_gibbs(meeting, priors, states[0].z, 1, 0)
     peer, peer_seconds = timed(

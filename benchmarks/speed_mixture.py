@@ -23,14 +23,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from arviz_stats.base import array_stats
-from mixture_peers import ALPHA, CLUSTERS, EXTRA_DOF, numba_algorithm1, numpy_algorithm1, nuts
+from mixture_peers import CLUSTERS, numba_algorithm1, numpy_algorithm1, nuts, paper_hyper
 from run import row, show
 
 from shigusa.features.expression.extract import extract_windows
 from shigusa.features.expression.scores import fit_basis, project
 from shigusa.features.expression.settings import ExpressionFeatures
 from shigusa.inference.driver import run_chains
-from shigusa.inference.mixture.conjugate import Hyper, augment, log_evidence, log_partition, moments
+from shigusa.inference.mixture.conjugate import augment, log_evidence, log_partition, moments
 from shigusa.inference.mixture.kernel import MixtureGibbs, State
 from shigusa.inference.mixture.settings import Sampler
 from shigusa.inference.settings import Mcmc
@@ -83,8 +83,7 @@ def cpu_seconds[T](work: Callable[[], T]) -> tuple[float, T]:
 @jax.enable_x64()
 def monitored(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The collapsed log joint and the cluster count of (chain, draw, window) labels."""
-    dim, points = scores.shape[1], augment(jnp.asarray(scores))
-    hyper = Hyper(jnp.full(CLUSTERS, ALPHA), jnp.eye(dim + 1), jnp.asarray(dim + EXTRA_DOF), jnp.zeros(2))
+    hyper, points = paper_hyper(scores.shape[1]), augment(jnp.asarray(scores))
 
     def one(labels: jax.Array) -> tuple[jax.Array, jax.Array]:
         sums = moments(hyper, points, labels)

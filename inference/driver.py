@@ -19,6 +19,7 @@ from numpyro.infer.hmc import HMC
 from numpyro.infer.mcmc import MCMCKernel
 from tqdm import tqdm
 
+from .blocks import put
 from .checkpoints import Checkpoint, Draws, fingerprint
 from .contract import deferred, enforce
 from .diagnostics import settled
@@ -29,6 +30,7 @@ from .threads import concurrently, stop_if_cancelled
 type Statistic = Callable[..., dict[str, jax.Array]]
 
 SEGMENT = 25
+TRIAL = 8
 MAX_AUTOMATIC_BYTES = 500e6
 # NumPyro has one stack of handlers for all threads, so only one may run a model at a time.
 TRACING = threading.RLock()
@@ -68,6 +70,7 @@ def run_chains(
     crops: Mapping[str, int] = {},
     enough: Callable[[Draws], bool] = lambda _: True,
     starts: Sequence[Any] = (None,),
+    merit: Callable[[Draws], float] | None = None,
 ) -> Chains:
     """Run `mcmc.chains` chains in double precision.
 
@@ -78,6 +81,9 @@ def run_chains(
     Without `mcmc.draws`, the chains grow until the `monitor`ed records have settled, and the draws are `enough`.
     `strides` keeps only every so many draws of a large record, and `crops` cuts the padding off its first axis. The
     chains take their `init_params` from `starts` in turn.
+
+    With `merit`, the first half of warm-up is a search for a mode. Each chain's next few records are then scored, and
+    all go on from the state of the best, each with its own `rng_key`. So the draws depend on the number of chains too.
     """
     chains = []
     with jax.enable_x64():
@@ -89,11 +95,28 @@ def run_chains(
         for breaches in fresh[0][1]:
             enforce(breaches)
         program = _trace(_advance, kernel, record, average, fresh[0][0], model_args, 0, mcmc.thin, False)
-        inputs = fingerprint(program, (model_args, starts, seed, mcmc.discarded, mcmc.thin)) if checkpoint else ""
+        numbers = seed, mcmc.discarded, mcmc.thin, mcmc.chains if merit else 0
+        inputs = fingerprint(program, (model_args, starts, *numbers)) if checkpoint else ""
         for number, (carry, _) in enumerate(fresh):
             store = Checkpoint(checkpoint / f"chain{number}", inputs) if checkpoint else None
             chains.append(_Chain(store, *(store.load(carry) if store else (0, carry, []))))
         advance = _compile(program)
+
+    @jax.enable_x64()
+    def search(carry: Any) -> tuple[float, Any]:
+        for done in range(0, searched, SEGMENT):
+            stop_if_cancelled()
+            carry = advance(carry, model_args, min(SEGMENT, searched - done), mcmc.thin, False)[0]
+        records = advance(carry, model_args, TRIAL, mcmc.thin, True)[1]
+        assert merit is not None
+        return merit({name: np.asarray(record)[:TRIAL] for name, record in records.items()}), carry
+
+    if (searched := mcmc.discarded // 2 if merit else 0) and not all(chain.done for chain in chains):
+        found = concurrently(search, [carry for carry, _ in fresh])
+        best = max(found, key=lambda pair: pair[0])[1][0]
+        for chain, (_, (state, sums)) in zip(chains, found, strict=True):
+            if not chain.done:
+                chain.done, chain.carry = searched, (best._replace(rng_key=state.rng_key), sums)
 
     @jax.enable_x64()
     def extend(chain: _Chain, total: int) -> None:
@@ -189,7 +212,8 @@ def _advance(
         (state, sums), buffers = loop
         state = jax.lax.fori_loop(0, thin, lambda _, state: kernel.sample(state, model_args, {}), state)
         sums = jax.lax.cond(keep, lambda: jax.tree.map(jnp.add, sums, average(state, *model_args)), lambda: sums)
-        return (state, sums), {name: buffers[name].at[index].set(v) for name, v in record(state, *model_args).items()}
+        rows = jax.lax.cond(keep, lambda: record(state, *model_args), lambda: jax.tree.map(jnp.zeros_like, shapes))
+        return (state, sums), {name: put(buffers[name], index, row) for name, row in rows.items()}
 
     shapes = jax.eval_shape(record, carry[0], *model_args)
     buffers = {name: jnp.zeros((SEGMENT, *shape.shape), shape.dtype) for name, shape in shapes.items()}

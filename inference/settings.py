@@ -14,7 +14,7 @@ class Mcmc(BaseModel, frozen=True, extra="forbid"):
 
     chains: int = Field(default=4, ge=1, le=256)
     warmup: int | None = Field(default=None, ge=0, le=1_000_000)
-    """None is the sampler's own: 50 for round clusters that start from given labels, and otherwise 200."""
+    """None is the sampler's own: 50 for round clusters from given labels, 100 for a conversation, otherwise 200."""
     draws: int | None = Field(default=None, ge=4, le=1_000_000)
     """None starts with 250, and adds a third or a half at a time until the chains agree, up to 16,000."""
     thin: int = Field(default=1, ge=1, le=10_000)

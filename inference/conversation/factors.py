@@ -16,10 +16,13 @@ from ...models.conversation.floors import list_floors
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.settings import Model
 from ...models.conversation.streams.cue import Cue, Gaze, Roles
+from ..blocks import map_blocks, sum_blocks
 from .hmm import delayed
 
 type FloorPath = Int[Array, " step"]
 type GazePaths = Int[Array, "step person"]
+
+BLOCK = 200
 
 
 class GazeEvidence(NamedTuple):
@@ -42,47 +45,57 @@ def observations(stream: Cue, meeting: Meeting) -> tuple[Float[Array, "step pers
 
 def speech_evidence(model: Model, meeting: Meeting, sites: Sites) -> Float[Array, "step floor"]:
     """Return the likelihood of each step's streams that follow the floor."""
-    people, likelihood = meeting.people, _likelihood(model, meeting, sites, "floor")
+    people, (likelihood, seen) = meeting.people, _likelihood(model, meeting, sites, "floor")
     floors = np.arange(len(list_floors(people, model.directed_dyads)))
-    each = jax.vmap(lambda floor: likelihood(Roles.of(floor, people, model.directed_dyads)))(floors)
-    return jnp.asarray(math.prod(jnp.unstack(each, axis=-1))).T
+
+    def evidence(seen: Any, ones: Array) -> Array:
+        each = jax.vmap(lambda floor: likelihood(Roles.of(floor, people, model.directed_dyads), seen, ones))(floors)
+        return jnp.asarray(math.prod(jnp.unstack(each, axis=-1))).T
+
+    return map_blocks(evidence, BLOCK, meeting.steps, seen, jnp.ones(meeting.seen.shape))
 
 
 def gaze_evidence(model: Model, meeting: Meeting, sites: Sites) -> GazeEvidence:
-    people, likelihood = meeting.people, _likelihood(model, meeting, sites, "gaze")
+    people, (likelihood, seen) = meeting.people, _likelihood(model, meeting, sites, "gaze")
 
-    def of_aim(aim: Any) -> tuple[Array, ...]:
-        return tuple(likelihood(Gaze(jnp.full(people, aim), jnp.full(people, moved))) for moved in (False, True))
+    def evidence(seen: Any, ones: Array) -> GazeEvidence:
+        def of_aim(aim: Any) -> list[Array]:
+            return [likelihood(Gaze(jnp.full(people, aim), jnp.full(people, m)), seen, ones) for m in (False, True)]
 
-    both = jax.lax.optimization_barrier(jax.vmap(of_aim)(np.arange(meeting.layout(model).aims)))
-    return GazeEvidence(*(jnp.moveaxis(array, 0, -1) for array in both))
+        both = jax.lax.optimization_barrier(jax.vmap(of_aim)(np.arange(meeting.layout(model).aims)))
+        return GazeEvidence(*(jnp.moveaxis(array, 0, -1) for array in both))
+
+    return map_blocks(evidence, BLOCK, meeting.steps, seen, jnp.ones(meeting.seen.shape))
 
 
-def _likelihood(model: Model, meeting: Meeting, sites: Sites, follows: str) -> Callable[[Any], Array]:
-    """Return the function from one state to the (step, person) likelihood of the streams that follow it."""
+def _likelihood(model: Model, meeting: Meeting, sites: Sites, follows: str) -> tuple[Callable[..., Array], Any]:
+    """Return the (step, person) likelihood of the streams that follow a state, and the observations that it takes."""
     streams = [stream for stream in meeting.streams(model) if stream.follows == follows]
-    # Without the barrier XLA fuses these few numbers into the loops over time, and works them out at every step.
-    parameters = jax.lax.optimization_barrier([stream.read(meeting.people, sites) for stream in streams])
+    parameters = [stream.read(meeting.people, sites) for stream in streams]
 
-    def likelihood(state: Any) -> Array:
+    def likelihood(state: Any, seen: Any, ones: Array) -> Array:
         each = [
-            jax.vmap(functools.partial(stream.likelihood, own, state))(*observations(stream, meeting))
-            for stream, own in zip(streams, parameters, strict=True)
+            jax.vmap(functools.partial(stream.likelihood, own, state))(*observed)
+            for stream, own, observed in zip(streams, parameters, seen, strict=True)
         ]
-        return math.prod(each, start=jnp.ones(meeting.seen.shape))
+        return math.prod(each, start=ones)
 
-    return likelihood
+    return likelihood, [observations(stream, meeting) for stream in streams]
 
 
 def path_log_density(
     model: Model, meeting: Meeting, stream: Cue, sites: Sites, floor: FloorPath, gaze: GazePaths
 ) -> Array:
     """Return the log density of one stream, given the hidden paths."""
-    states: Any = Gaze(gaze, gaze != last_gaze(gaze))
-    if stream.follows == "floor":
-        states = jax.vmap(lambda floor: Roles.of(floor, meeting.people, model.directed_dyads))(floor)
     likelihood = functools.partial(stream.likelihood, stream.read(meeting.people, sites))
-    return jnp.log(jax.vmap(likelihood)(states, *observations(stream, meeting))).sum()
+
+    def density(present: Array, floor: FloorPath, states: Any, *observed: Array) -> Array:
+        if stream.follows == "floor":
+            states = jax.vmap(lambda floor: Roles.of(floor, meeting.people, model.directed_dyads))(floor)
+        return jnp.log(jax.vmap(likelihood)(states, *observed)).sum(where=present[:, None])
+
+    inputs = meeting.present, floor, Gaze(gaze, gaze != last_gaze(gaze)), *observations(stream, meeting)
+    return sum_blocks(density, BLOCK, meeting.steps, *inputs)
 
 
 def by_move(stay: Float[Array, "*batch aim"], shift: Float[Array, "*batch aim"]) -> Array:

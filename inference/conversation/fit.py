@@ -1,7 +1,6 @@
 """From a meeting's streams to an ArviZ DataTree."""
 
 import dataclasses
-import functools
 import logging
 import math
 from pathlib import Path
@@ -18,13 +17,14 @@ from ...models.conversation.model import STATES
 from ...models.conversation.priors import Prior, site_priors
 from ...models.conversation.settings import Model
 from ...models.conversation.streams.angles import HABITS
+from ..checkpoints import Draws
 from ..declared import dump
 from ..diagnostics import Verdict, judge
 from ..driver import Chains, run_chains
 from ..errors import SamplerError
 from ..settings import Mcmc
 from . import seating, summaries
-from .kernel import SEARCH_SEED, ConversationGibbs, State
+from .kernel import ConversationGibbs, State
 from .likelihood import path_densities, step_log_likelihoods
 from .settings import Sampler
 from .site_priors import check_priors, log_priors, parameter_trace
@@ -33,6 +33,7 @@ from .tree import block_steps, build_tree, prefixed
 log = logging.getLogger(__name__)
 
 MONITORED = ("lp", "regime_share", "gaze_share")
+_WARMUP = 100
 _SEATING_CHAIN = Mcmc(chains=1, warmup=20, draws=5)
 _AUTOMATIC_WORK = 150_000_000
 """Steps times people squared times sweeps, per chain, past which the chains do not lengthen of themselves."""
@@ -100,9 +101,10 @@ def fit_conversation(
             checkpoint=checkpoint,
             label=label,
             monitor=MONITORED,
-            starts=[{SEARCH_SEED: np.int64(seed)}],
+            merit=_merit if "yaw_deg" in meeting.values and mcmc.chains > 1 else None,
         )
 
+    mcmc = mcmc.model_copy(update={"warmup": _WARMUP}) if mcmc.warmup is None else mcmc
     longest = _AUTOMATIC_WORK // (int(meeting.steps) * meeting.people**2 * sampler.sweeps_for(meeting) * mcmc.thin)
     chains = run(data, _Bounded(**dict(mcmc), longest=longest), checkpoint, "conversation")
     tree = build_tree(data, model, chains)
@@ -111,7 +113,7 @@ def fit_conversation(
     tree.attrs |= {"step_s": model.step_s, "model": dump(model), "prior": dump(prior), "mirrored": 0}
     if sampler.seating and meeting.people > 2 and np.isfinite(yaw_deg).any():
         short = _SEATING_CHAIN.model_copy(update={"thin": mcmc.thin})
-        tree["seating"], found = seating.compare(data, lambda other: _fit(run(other, short, None, "seating")))
+        tree["seating"], found = seating.compare(data, lambda other: _merit(run(other, short, None, "seating").draws))
         tree.attrs |= found
         if not found["seating_ok"]:
             log.warning("%s", found["seating"])
@@ -127,9 +129,7 @@ class _Record:
     model: Model
 
     def __call__(self, state: State, meeting: Meeting, priors: SitePriors) -> dict[str, Array]:
-        marginal, block = functools.partial(step_log_likelihoods, self.model, meeting), block_steps(self.model)
-        # It costs as much as a sweep, and warm-up's records are thrown away.
-        steps = jax.lax.cond(state.warmup_left > 0, lambda _: jnp.zeros(len(meeting.seen)), marginal, state.z)
+        steps, block = step_log_likelihoods(self.model, meeting, state.z), block_steps(self.model)
         prior = log_priors(parameter_trace(self.model, meeting, priors, state.z))
         return {
             "lp": sum((prior | path_densities(self.model, meeting, state.z)).values(), jnp.zeros(())),
@@ -148,7 +148,6 @@ class _Average:
         return summaries.indicators(self.model, meeting, state.z["floor"], state.z["gaze"])
 
 
-def _fit(chains: Chains) -> float:
-    """Return the best chain's mean log posterior density of the parameters, with the floor and gaze summed out."""
-    density = chains.draws["log_likelihood"].sum(-1) + sum(prefixed(chains.draws, "log_prior:").values())
-    return float(density.mean(1).max())
+def _merit(draws: Draws) -> float:
+    """Return the mean log posterior density of the parameters, with the floor and gaze summed out."""
+    return float(np.mean(draws["log_likelihood"].sum(-1) + sum(prefixed(draws, "log_prior:").values())))

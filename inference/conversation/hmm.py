@@ -13,6 +13,8 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
+from ..blocks import put, take
+
 
 def pick(weights: Float[Array, "*batch option"], uniform: Float[Array, " *batch"]) -> Int[Array, " *batch"]:
     """Draw an option in proportion to its weight."""
@@ -82,11 +84,8 @@ def delayed(path: Array, first: Any) -> Array:
 
 
 def _at(arrays: Any, t: Any) -> Any:
-    return jax.tree.map(lambda a: jax.lax.dynamic_index_in_dim(a, t, 0, False, allow_negative_indices=False), arrays)
+    return jax.tree.map(lambda array: take(array, t), arrays)
 
 
 def _put(arrays: Any, rows: Any, t: Array) -> Any:
-    def put(array: Array, row: Array) -> Array:
-        return jax.lax.dynamic_update_index_in_dim(array, row, t, 0, allow_negative_indices=False)
-
-    return jax.tree.map(put, arrays, rows)
+    return jax.tree.map(lambda array, row: put(array, t, row), arrays, rows)

@@ -33,8 +33,6 @@ from .settings import Sampler
 from .site_priors import conjugate_priors, element_prior, parameter_trace
 from .statistics import collect, log_likelihood
 
-SEARCH_SEED = "search_seed"
-"""Chains that are given the same one among their `init_params` find the same mode, and go their own ways from there."""
 _START_SD_DEG = 16.0
 _ADAPTATION_RATE = 0.1
 
@@ -46,8 +44,6 @@ class State(NamedTuple):
     """The Metropolis block's step sizes."""
     warmup: Array
     warmup_left: Array
-    search_key: Array
-    """Drives the search for a mode, in the first half of warm-up. Chains may share it."""
     rng_key: Array
 
 
@@ -61,9 +57,7 @@ def init(
     held: Collection[str] = (),
 ) -> State:
     """Start from `given` or the priors' centres, with the floor held by whoever last spoke alone."""
-    (key, search_key), given, people = jax.random.split(key), dict(given or {}), meeting.people
-    if SEARCH_SEED in given:
-        search_key = jax.random.key(given.pop(SEARCH_SEED), impl=jax.random.key_impl(key))
+    given, people = dict(given or {}), meeting.people
     for angle in meeting.streams(model):
         if isinstance(angle, Angle) and (name := angle.site("offset_deg")) not in given:
             trace = parameter_trace(model, meeting, priors, given)
@@ -82,7 +76,7 @@ def init(
     gaze = gaze_evidence(model, meeting, sites).shift.argmax(-1)
     sites |= {name: given.get(name, path).astype(jnp.int32) for name, path in zip(STATES, (floor, gaze), strict=True)}
     sweeps = jnp.asarray(warmup, jnp.int32)
-    return State(sites, jnp.full(walked, -1.0, float), sweeps, sweeps, search_key, key)
+    return State(sites, jnp.full(walked, -1.0, float), sweeps, sweeps, key)
 
 
 def step(
@@ -90,8 +84,7 @@ def step(
 ) -> State:
     """One sweep of the sites that are not `held`: the floor, everyone's gaze, and then the parameters."""
     (onward, key), sites = jax.random.split(state.rng_key), dict(state.z)
-    search_key = jax.random.fold_in(state.search_key, state.warmup_left)
-    keys = jax.random.split(jax.lax.select(2 * state.warmup_left > state.warmup, search_key, key), 5)
+    keys = jax.random.split(key, 5)
     if "yaw_sd_deg" in conjugate_priors(parameter_trace(model, meeting, priors, sites), held):
         # Wide Gaussians leave the means a single mode to settle in. The bound is gone after a third of warm-up.
         heat = jnp.maximum(3 * state.warmup_left / jnp.maximum(state.warmup, 1) - 2, 0)
@@ -108,21 +101,16 @@ def draw_paths(
     key: Array, model: Model, sampler: Sampler, meeting: Meeting, sites: Sites, held: Collection[str] = ()
 ) -> Sites:
     """Return a new floor and gaze."""
-    people, steps = meeting.people, meeting.steps
-    floor, gaze = sites["floor"].astype(jnp.int32), sites["gaze"].astype(jnp.int32)
-    uniforms = jax.random.uniform(key, (len(floor) + 1, 2 + people))
-    person, for_floor, for_gaze = (uniforms[0, 0] * people).astype(int), uniforms[1:, :2], uniforms[1:, 2:]
+    floor, gaze, steps = sites["floor"].astype(jnp.int32), sites["gaze"].astype(jnp.int32), meeting.steps
+    uniforms = jax.random.uniform(key, (len(floor), 1 + meeting.people), jnp.float32)
+    for_floor, for_gaze = uniforms[:, 0], uniforms[:, 1:]
     tables, heads = transitions(model, meeting, sites), gaze_evidence(model, meeting, sites)
     if "floor" not in held:
-        joint = sampler.blocked and sampler.joint_for(meeting) and "gaze" not in held
-        evidence = paths.floor_evidence(tables, speech_evidence(model, meeting, sites), gaze, person if joint else -1)
-        if joint:
-            # The gaze half of the joint draw is not kept: everyone's gaze is drawn afresh next, given the floor.
-            floor = paths.draw_floor_and_gaze(tables, heads, evidence, person, for_floor, steps)[0]
-        elif sampler.blocked:
-            floor = paths.draw_floor(tables, evidence, for_floor[:, 0], steps)
+        evidence = paths.floor_evidence(tables, speech_evidence(model, meeting, sites), gaze, steps)
+        if sampler.blocked:
+            floor = paths.draw_floor(tables, evidence, for_floor, steps)
         else:
-            floor = paths.draw_floor_stepwise(tables, evidence, floor, for_floor[:, 0], steps)
+            floor = paths.draw_floor_stepwise(tables, evidence, floor, for_floor, steps)
     if "gaze" not in held:
         if sampler.blocked:
             gaze = paths.draw_gaze(tables, heads, floor, for_gaze, steps)

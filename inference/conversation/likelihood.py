@@ -12,20 +12,26 @@ from ...models.conversation.declare import Sites
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.model import transitions
 from ...models.conversation.settings import Model
-from .factors import gaze_evidence, last_gaze, path_log_density, speech_evidence
+from ..blocks import sum_blocks
+from .factors import BLOCK, gaze_evidence, last_gaze, path_log_density, speech_evidence
 from .hmm import add_up, delayed, scan_steps
 from .paths import first_gaze, stays_and_shifts
 
 
 def path_densities(model: Model, meeting: Meeting, sites: Sites) -> Sites:
     """Return the log density of each site that runs over time, at values of all the latent sites."""
-    floor, gaze, present = sites["floor"], sites["gaze"], meeting.present
+    floor, gaze = sites["floor"], sites["gaze"]
     floors, looks = (jnp.log(table) for table in transitions(model, meeting, sites))
-    return {
-        "floor": floors[delayed(floor, len(floors) - 1), floor].sum(where=present),
-        "gaze": looks[floor[:, None], np.arange(meeting.people), last_gaze(gaze), gaze].sum(where=present[:, None]),
-        **{s.name: path_log_density(model, meeting, s, sites, floor, gaze) for s in meeting.streams(model)},
-    }
+
+    def chains(present: Array, last_floor: Array, floor: Array, last_gaze: Array, gaze: Array) -> Sites:
+        return {
+            "floor": floors[last_floor, floor].sum(where=present),
+            "gaze": looks[floor[:, None], np.arange(meeting.people), last_gaze, gaze].sum(where=present[:, None]),
+        }
+
+    paths = delayed(floor, len(floors) - 1), floor, last_gaze(gaze), gaze
+    streams = {s.name: path_log_density(model, meeting, s, sites, floor, gaze) for s in meeting.streams(model)}
+    return sum_blocks(chains, BLOCK, meeting.steps, meeting.present, *paths) | streams
 
 
 def step_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[Array, " step"]:
@@ -39,17 +45,21 @@ def step_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[
     lasts = jnp.diag(tables.floor)
     stays, shifts = (jnp.moveaxis(table, 0, -1) for table in stays_and_shifts(tables))
 
-    def step(before: tuple[Float[Array, "person aim floor"], Array], now: Any) -> tuple[Any, Array]:
+    def step(before: tuple[Float[Array, "person aim floor"], Array], now: Any) -> Any:
         (belief, floors), (stay, shift, speech) = before, now
+        scale = add_up(stay + shift, -1)[:, None]  # so that eight people's product cannot underflow
+        stay, shift = stay / scale, shift / scale
         onward = floors @ tables.floor
         moved = belief * lasts + belief.sum(-1, keepdims=True) * (onward - floors * lasts)
         weights = add_up(moved[:, :, None] * shifts, 1) * shift[..., None] + moved * stays * stay[..., None]
         each = add_up(weights, 1)
         floors = onward * speech * math.prod(jnp.unstack(each / onward))
-        return (weights * (floors / floors.sum() / each)[:, None], floors / floors.sum()), floors.sum()
+        return (weights * (floors / floors.sum() / each)[:, None], floors / floors.sum()), (floors.sum(), scale)
 
-    stay, shift = gaze_evidence(model, meeting, sites)
-    scale, floors = add_up(stay + shift, -1)[..., None], jnp.eye(len(lasts))[-1]
-    inputs = stay / scale, shift / scale, speech_evidence(model, meeting, sites)
-    likelihood = scan_steps(step, (first_gaze(tables)[..., None] * floors, floors), inputs, meeting.steps)
-    return (jnp.log(likelihood) + jnp.log(scale).sum((1, 2))) * meeting.present
+    inputs, floors = (
+        (*gaze_evidence(model, meeting, sites), speech_evidence(model, meeting, sites)),
+        jnp.eye(len(lasts)),
+    )
+    start = first_gaze(tables)[..., None] * floors[-1], floors[-1]
+    likelihood, scale = scan_steps(step, start, inputs, meeting.steps)
+    return jnp.log(likelihood) + jnp.log(scale).sum((1, 2))

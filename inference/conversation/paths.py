@@ -10,20 +10,23 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from ...models.conversation.model import Transitions
-from .factors import FloorPath, GazeEvidence, GazePaths, by_move, last_gaze
+from ..blocks import map_blocks
+from .factors import BLOCK, FloorPath, GazeEvidence, GazePaths, last_gaze
 from .hmm import add_up, delayed, filter_forward, pick, sample_backward
 
 
 def floor_evidence(
-    tables: Transitions, speech: Float[Array, "step floor"], gaze: GazePaths, without: Array | int = -1
+    tables: Transitions, speech: Float[Array, "step floor"], gaze: GazePaths, steps: Any
 ) -> Float[Array, "step floor"]:
-    """Return the likelihood of each floor, up to a factor per step, from speech and everyone's gaze but `without`'s."""
-    everyone, aims = np.arange(gaze.shape[1]), tables.gaze.shape[-1]
-    looks = jnp.where((everyone == without)[:, None, None], 1.0, tables.gaze)
+    """Return the likelihood of each floor, up to a factor per step, from speech and everyone's gaze."""
+    people, aims = tables.gaze.shape[1:3]
     # Scaled so that eight people's product cannot underflow.
-    looks = jax.lax.optimization_barrier(jnp.moveaxis(looks / looks.max(0), 0, -1).reshape(len(everyone), aims**2, -1))
-    moves = last_gaze(gaze) * aims + gaze
-    return math.prod((looks[person][moves[:, person]] for person in everyone), start=speech)
+    looks = jnp.moveaxis(tables.gaze / tables.gaze.max(0), 0, -1).reshape(people, aims**2, -1)
+
+    def weigh(speech: Array, moves: Array) -> Array:
+        return math.prod((looks[person][moves[:, person]] for person in range(people)), start=speech)
+
+    return map_blocks(weigh, BLOCK, steps, speech, last_gaze(gaze) * aims + gaze)
 
 
 def first_gaze(tables: Transitions) -> Float[Array, "person aim"]:
@@ -72,38 +75,6 @@ def draw_gaze(
 
     filtered = filter_forward(first_gaze(tables), advance, inputs, steps)[0]
     return sample_backward(pick(filtered[steps - 1], uniforms[0]), earlier, filtered, inputs, uniforms, steps)
-
-
-def draw_floor_and_gaze(
-    tables: Transitions,
-    heads: GazeEvidence,
-    evidence: Float[Array, "step floor"],
-    person: Array,
-    uniforms: Float[Array, "step 2"],
-    steps: Any,
-) -> tuple[FloorPath, Int[Array, " step"]]:
-    """Draw the floor and one person's gaze as one chain. `evidence` must leave that person's gaze out."""
-    looks = tables.gaze[:, person]
-    by_aim, into = jnp.moveaxis(looks, 0, -1), tables.floor.T
-    moves = by_move(heads.stay[:, person], heads.shift[:, person])
-
-    def advance(belief: Float[Array, "aim floor"], now: Any) -> Array:
-        moves, evidence = now
-        # A matrix product splits the loop's kernel, which pays only in larger groups.
-        moved = belief @ tables.floor if belief.size > 200 else (belief[..., None] * tables.floor).sum(1)
-        return (moved[:, None] * by_aim * moves[..., None]).sum(0) * evidence
-
-    def pick_both(weights: Float[Array, "aim floor"], uniform: Array) -> tuple[Array, Array]:
-        aim = pick(weights.sum(1), uniform[0])
-        return pick(weights[aim], uniform[1]), aim
-
-    def earlier(state: tuple[Array, Array], belief: Array, moves: Array, uniform: Array) -> tuple[Array, Array]:
-        floor, aim = state
-        return pick_both(belief * into[floor] * (looks[floor] * moves)[:, aim, None], uniform)
-
-    start = jnp.zeros(by_aim.shape[1:]).at[:, -1].set(first_gaze(tables)[0])
-    filtered = filter_forward(start, advance, (moves, evidence), steps, axes=(0, 1))[0]
-    return sample_backward(pick_both(filtered[steps - 1], uniforms[0]), earlier, filtered, moves, uniforms, steps)
 
 
 def draw_stepwise(

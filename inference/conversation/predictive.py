@@ -59,10 +59,10 @@ def _simulate(
     """Return the parameters with the summaries that they lead to, and the streams."""
     meeting, (dims, coords) = meeting_arrays(data, model), layout_of(data, model)
     keys = jax.random.split(jax.random.key(seed, impl=KEY_KIND), (2, draws))[int(bool(given))]
-    drawn = jax.device_get(_meetings(model, keys, meeting.padded(), site_priors(prior, model, meeting), given))
-    targets = meeting.layout(model).targets()[np.arange(meeting.people), drawn["gaze"][:, : meeting.steps]]
+    drawn = jax.device_get(_meetings(model, keys, meeting, site_priors(prior, model, meeting), given))
+    targets = meeting.layout(model).targets()[np.arange(meeting.people), drawn["gaze"]]
     streams = {
-        name: np.where(np.isnan(values), np.nan, drawn[name][:, : meeting.steps])[None]
+        name: np.where(np.isnan(values), np.nan, drawn[name])[None]
         for name, values in meeting.values.items()
         if name in drawn
     } | {"gaze": targets[None]}

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from ...models.conversation.meeting import SHORTEST, Meeting
+from ...models.conversation.meeting import Meeting
 
 
 class Sampler(BaseModel, frozen=True, extra="forbid"):
@@ -10,18 +10,10 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
 
     blocked: bool = True
     """Draw whole paths of the floor and of each gaze. If false, each step is drawn given its two neighbours."""
-    joint: bool | None = None
-    """Draw the floor together with the gaze of one person, chosen at random. Needs `blocked`.
-
-    None does so with heads in a meeting past the shortest size class, whose yaw means do not mix without it.
-    """
     sweeps: int | None = Field(default=None, ge=1, le=1000)
     """Sweeps per draw. None is 3 with heads, whose means move slowly, and 1 without."""
     seating: bool = True
     """After a fit with heads, try other seating orders in short chains of their own."""
-
-    def joint_for(self, meeting: Meeting) -> bool:
-        return "yaw_deg" in meeting.values and len(meeting.seen) > SHORTEST if self.joint is None else self.joint
 
     def sweeps_for(self, meeting: Meeting) -> int:
         return self.sweeps or (3 if "yaw_deg" in meeting.values else 1)

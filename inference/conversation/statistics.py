@@ -1,8 +1,9 @@
 """Sufficient statistics of the parameters given the hidden paths, and the likelihood that they imply."""
 
 import functools
+import math
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +20,8 @@ from ...models.conversation.streams.angles import PARTS, Aiming, Angle, site_nam
 from ...models.conversation.streams.cue import Gaze
 from ...models.conversation.streams.speech import Speech
 from ...models.conversation.transitions import transition_tables
-from .factors import FloorPath, GazePaths, last_gaze, observations
+from ..blocks import sum_blocks
+from .factors import BLOCK, FloorPath, GazePaths, last_gaze, observations
 from .hmm import delayed
 
 type Moments = Float[Array, "person aim move 4 4"]
@@ -42,38 +44,55 @@ class Statistics(NamedTuple):
 
 def collect(key: Array, model: Model, meeting: Meeting, sites: Sites, floor: FloorPath, gaze: GazePaths) -> Statistics:
     """Draw what the model sums out at each step, such as whether a head turned, and count given that."""
-    people, everyone, before = meeting.people, np.arange(meeting.people), last_gaze(gaze)
-    tables, present = transition_tables(model, people), meeting.present.astype(float)
+    people, everyone, tables = meeting.people, np.arange(meeting.people), transition_tables(model, meeting.people)
     angles = [stream for stream in meeting.streams(model) if isinstance(stream, Angle)]
-    uniforms = jax.random.uniform(key, (len(angles) + 1, *gaze.shape))
+    aimings, speech = [angle.read(people, sites) for angle in angles], Speech(model=model)
 
-    floors = jnp.zeros(tables.floor.share.shape).at[delayed(floor, len(tables.floor.share) - 1), floor].add(present)
-    looks = jnp.zeros(tables.gaze.share.shape).at[floor[:, None], everyone, target_of(before), target_of(gaze)]
-    spoke, speaks = observations(speech := Speech(model=model), meeting)
-    talks = jnp.zeros(tables.speech.share.shape).at[floor[:, None], everyone, 1 * (spoke == 1), 1 * (speaks == 1)]
-    answers = tables.floor.answers(floors) | tables.gaze.answers(looks.add(present[:, None]))
-    answers |= tables.speech.answers(talks.add(1.0 * ~(jnp.isnan(speaks) | speech.afresh(spoke))))
+    def count(time: Array, floors: Any, gazes: Any, talk: Any, values: Any) -> tuple[list[Array], Statistics]:
+        """`time` counts from 1, and is 0 in the padding. Each other input is the step before's, and the step's own."""
+        (before, gaze), floor, (spoke, speaks), present = gazes, floors[1][:, None], talk, time[:, None] > 0
+        uniforms = jax.random.uniform(jax.random.fold_in(key, time[0]), (len(angles) + 1, *gaze.shape))
+        heard = present & ~(jnp.isnan(speaks) | speech.afresh(spoke))
+        uses = [
+            _tally(tables.floor.share.shape, floors, present[:, 0]),
+            _tally(tables.gaze.share.shape, (floor, everyone, target_of(before), target_of(gaze)), present),
+            _tally(tables.speech.share.shape, (floor, everyone, spoke == 1, speaks == 1), heard),
+        ]
+        answers, away, moments = {}, None, {}
+        if (weights := sites.get("away_weights")) is not None:
+            way, redraw = jnp.maximum(gaze - people + 1, 0), redraw_chance(model.step_s)
+            again = redraw * weights[everyone, way]
+            drawn = (gaze >= people - 1) & ((gaze != before) | (uniforms[-1] * (again + 1 - redraw) < again))
+            away = _tally(weights.shape, (everyone, way), drawn & present)
+        for angle, aiming, (last, value), uniform in zip(angles, aimings, values, uniforms, strict=False):
+            terms = jax.vmap(functools.partial(angle.terms, aiming))(Gaze(gaze, gaze != before), last, value)
+            level = uniform * sum(terms)
+            counted, turns = present & ~jnp.isnan(value) & (level < terms[0] + terms[1]), level >= terms[0]
+            counted, turns = jax.lax.optimization_barrier((counted, turns))  # or each use works the terms out again
+            follows = counted & ~jnp.isnan(last)
+            features = jnp.stack([counted, follows, jnp.where(counted, value, 0), jnp.where(follows, last, 0)], -1)
+            outer = features[..., None] * features[..., None, :]
+            moments[angle.name] = _tally(aiming.lag.shape, (everyone, gaze, turns), outer)
+            if model.head_turns:
+                holds = moments[angle.name][:, :, 0, 0, 0].sum(1)
+                answers[angle.site("turn")] = jnp.stack([(follows & (gaze == before)).sum(0) - holds, holds])
+        return uses, Statistics(answers, away, moments)
 
-    away, moments = None, {}
-    if (weights := sites.get("away_weights")) is not None:
-        way, redraw = jnp.maximum(gaze - people + 1, 0), redraw_chance(model.step_s)
-        again = redraw * weights[everyone, way]
-        drawn = (gaze >= people - 1) & ((gaze != before) | (uniforms[-1] * (again + 1 - redraw) < again))
-        away = jnp.zeros(weights.shape).at[everyone, way].add(drawn * present[:, None])
-    for angle, uniform in zip(angles, uniforms, strict=False):
-        aiming, (last, value) = angle.read(people, sites), observations(angle, meeting)
-        terms = jax.vmap(functools.partial(angle.terms, aiming))(Gaze(gaze, gaze != before), last, value)
-        level = uniform * sum(terms)
-        counted, turns = ~jnp.isnan(value) & (level < terms[0] + terms[1]), level >= terms[0]
-        follows = counted & ~jnp.isnan(last)
-        features = jnp.stack([counted, follows, jnp.where(counted, value, 0), jnp.where(follows, last, 0)], -1)
-        outer = (features[..., None] * features[..., None, :]).reshape(-1, 16)
-        cell = ((everyone * aiming.mean.shape[1] + gaze) * 2 + turns).ravel()
-        moments[angle.name] = jnp.zeros((aiming.lag.size, 16)).at[cell].add(outer).reshape(*aiming.lag.shape, 4, 4)
-        if model.head_turns:
-            holds = moments[angle.name][:, :, 0, 0, 0].sum(1)
-            answers[angle.site("turn")] = jnp.stack([(follows & (gaze == before)).sum(0) - holds, holds])
-    return Statistics(answers, away, moments)
+    time = jnp.arange(1, len(floor) + 1, dtype=jnp.int32) * meeting.present
+    floors, gazes = (delayed(floor, len(tables.floor.share) - 1), floor), (last_gaze(gaze), gaze)
+    talk, *values = (observations(stream, meeting) for stream in (speech, *angles))
+    uses, found = sum_blocks(count, BLOCK, meeting.steps, time, floors, gazes, talk, values)
+    for table, used in zip(tables, uses, strict=True):
+        found.answers.update(table.answers(used))
+    return found
+
+
+def _tally(shape: tuple[int, ...], indices: Any, weights: Array) -> Array:
+    """Add up the weights, which may have further axes, in the cells that the indices name."""
+    cell = jnp.ravel_multi_index([jnp.int32(index) for index in indices], shape, mode="clip")
+    more = weights.shape[cell.ndim :]
+    rows = jnp.broadcast_to(weights.astype(float), (*cell.shape, *more)).reshape(cell.size, -1)
+    return jax.ops.segment_sum(rows, cell.ravel(), math.prod(shape), mode="promise_in_bounds").reshape(*shape, *more)
 
 
 def moment(moments: Moments, left: tuple, right: tuple) -> Float[Array, "person aim move"]:

@@ -1,5 +1,7 @@
 """What is kept of a draw's floor and gaze: totals over time for each draw, and per-step averages over draws."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,7 +12,8 @@ from ...models.conversation.floors import KINDS, floor_holders, list_floors, reg
 from ...models.conversation.layout import target_of
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.settings import Model
-from .factors import FloorPath, GazePaths
+from ..blocks import sum_blocks
+from .factors import BLOCK, FloorPath, GazePaths
 from .hmm import delayed
 from .patterns import gaze_patterns, place_values
 
@@ -53,33 +56,45 @@ def totals(model: Model, meeting: Meeting, floor: FloorPath, gaze: GazePaths) ->
     """The floor counts in the steps that are covered, and a person's gaze in those in which they are seen."""
     people, everyone, layout = meeting.people, np.arange(meeting.people), meeting.layout(model)
     regimes, patterns = list_floors(people, False), gaze_patterns(people)
-    covered, seen, target = 1.0 * meeting.covered, 1.0 * meeting.seen, target_of(gaze)
-    regime = _regime(model, people, floor)
-    in_regime = jnp.bincount(regime, covered, length=len(regimes))
+
+    def count(
+        covered: Array, seen: Array, regime: Array, starts: Array, said: Array, speaks: Array, gaze: Array
+    ) -> Any:
+        together = covered * (seen == ever_seen).all(1)
+        covered, seen, target = 1.0 * covered, 1.0 * seen, target_of(gaze)
+        looks: Float[Array, "step person target"] = jax.nn.one_hot(target, people) * seen[..., None]
+        at_people, talking = looks * (1 - np.eye(people)), 1.0 * (speaks == 1)
+        doing = jnp.stack([talking, (speaks == 0) * talking.max(1, keepdims=True)]) * seen
+        pattern = jnp.asarray(patterns.of_code)[(target * place_values(people)).sum(1)]
+        return {
+            "regime": jnp.bincount(regime, covered, length=len(regimes)),
+            "episodes": jnp.bincount(regime, covered * starts, length=len(regimes)),
+            "addressed": jnp.bincount(said, covered, length=people**2 + 1)[:-1].reshape(people, people),
+            "looks": looks.sum(0),
+            "attention": ((at_people * talking[:, None]).sum(0).T, talking.T @ seen),
+            "mutual": (at_people * at_people.mT).sum(0),
+            "pattern": jnp.bincount(pattern, 1.0 * together, length=len(patterns.chance)),
+            "while": ((doing * (target != everyone)).sum(1), doing.sum(1)),
+            "places": (jax.nn.one_hot(gaze - layout.first_place, layout.places) * seen[..., None]).sum(0),
+        }
+
+    regime, ever_seen = _regime(model, people, floor), meeting.seen.any(0)
     starts = regime != delayed(jnp.where(meeting.covered, regime, -1), -1)
-    episodes = jnp.bincount(regime, covered * starts, length=len(regimes))
+    inputs = regime, starts, addressing(model, meeting, floor), meeting.values["speaking"], gaze
+    counts = sum_blocks(count, BLOCK, meeting.steps, meeting.covered, meeting.seen, *inputs)
     of_kind = jnp.array([[r.kind == kind for r in regimes] for kind in KINDS], float)
-    addressed = jnp.bincount(addressing(model, meeting, floor), covered, length=people**2 + 1)[:-1]
-    looks: Float[Array, "step person target"] = jax.nn.one_hot(target, people) * seen[..., None]
-    at_people, talking = looks * (1 - np.eye(people)), 1.0 * (meeting.values["speaking"] == 1)
-    listening = (meeting.values["speaking"] == 0) * talking.max(1, keepdims=True)
-    together = covered * (meeting.seen == meeting.seen.any(0)).all(1)
-    pattern = jnp.asarray(patterns.of_code)[(target * place_values(people)).sum(1)]
-    found = {
-        "regime_share": _share(in_regime, covered.sum()),
-        "regime_duration_s": model.step_s * _share(of_kind @ in_regime, of_kind @ episodes),
-        "addressing_s": model.step_s * addressed.reshape(people, people),
-        "gaze_share": _share(looks.sum(0), seen.sum(0)[:, None]),
-        "attention": _share((at_people * talking[:, None]).sum(0).T, talking.T @ seen),
-        "mutual_gaze_s": model.step_s * (at_people * at_people.mT).sum(0),
-        "gaze_pattern_share": _share(jnp.bincount(pattern, together, length=len(patterns.chance)), together.sum()),
-    }
-    for name, doing in (("speaking", talking * seen), ("listening", listening * seen)):
-        found[f"gaze_while_{name}"] = _share((doing * (target != everyone)).sum(0), doing.sum(0))
-    if layout.places:
-        at_places = jax.nn.one_hot(gaze - layout.first_place, layout.places) * seen[..., None]
-        found["place_share"] = _share(at_places.sum(0), seen.sum(0)[:, None])
-    return found
+    seen, (speaking, listening) = counts["looks"].sum(1, keepdims=True), _share(*counts["while"])
+    return {
+        "regime_share": _share(counts["regime"], counts["regime"].sum()),
+        "regime_duration_s": model.step_s * _share(of_kind @ counts["regime"], of_kind @ counts["episodes"]),
+        "addressing_s": model.step_s * counts["addressed"],
+        "gaze_share": _share(counts["looks"], seen),
+        "attention": _share(*counts["attention"]),
+        "mutual_gaze_s": model.step_s * counts["mutual"],
+        "gaze_pattern_share": _share(counts["pattern"], counts["pattern"].sum()),
+        "gaze_while_speaking": speaking,
+        "gaze_while_listening": listening,
+    } | ({"place_share": _share(counts["places"], seen)} if layout.places else {})
 
 
 def indicators(model: Model, meeting: Meeting, floor: FloorPath, gaze: GazePaths) -> dict[str, Array]:

@@ -1,5 +1,6 @@
 """A meeting as the plain arrays that the model and the kernel take."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -15,8 +16,8 @@ from .streams.cue import Cue
 from .streams.labels import AddresseeLabels, GazeLabels, gaze_codes
 from .streams.speech import Speech
 
-SHORTEST = 600
-"""A padded meeting has this many steps, times a power of two."""
+SHORTEST = 1400
+"""A padded meeting has this many steps, times a power of four."""
 
 
 class Meeting(NamedTuple):
@@ -55,7 +56,7 @@ class Meeting(NamedTuple):
 
     def padded(self) -> Meeting:
         """Return the same meeting in arrays of one of a few lengths, so that meetings share compiled code."""
-        extra = SHORTEST * 2 ** max(0, int(np.ceil(np.log2(len(self.seen) / SHORTEST)))) - len(self.seen)
+        extra = next(size for n in itertools.count() if (size := SHORTEST * 4**n) >= len(self.seen)) - len(self.seen)
 
         def pad(array: np.ndarray, fill: Any) -> np.ndarray:
             return np.concatenate([array, np.full((extra, *array.shape[1:]), fill)])

@@ -57,7 +57,7 @@ class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True
     in the paper's section 3.4. "auto" is "range" for a model without `head_turns`."""
     yaw_gain: float = Field(default=0.65, gt=0)
     """The share of the way to a target that the head turns; the eyes do the rest."""
-    yaw_gain_sd: float = Field(default=0.05, gt=0)
+    yaw_gain_sd: float = Field(default=0.02, gt=0)
     """How far a person's gain may lie from the meeting's. If it is wide, one person's seats can spread out to a
     screen or collapse onto each other, and the chains then disagree."""
     yaw_mean_sd_deg: float = Field(default=3.0, gt=0)

@@ -25,12 +25,11 @@ from shigusa.inference.conversation.likelihood import path_densities, step_log_l
 from shigusa.inference.conversation.settings import Sampler
 from shigusa.inference.conversation.site_priors import log_priors, parameter_trace
 from shigusa.models.conversation.floors import list_floors
-from shigusa.models.conversation.meeting import meeting_arrays
+from shigusa.models.conversation.meeting import SHORTEST, meeting_arrays
 from shigusa.models.conversation.priors import Prior, site_priors
 from shigusa.models.conversation.settings import Model
 
 BLOCKED = Sampler()
-JOINT = Sampler(joint=True)
 STEPWISE = Sampler(blocked=False)
 
 
@@ -86,13 +85,13 @@ def enumerated(case):
 
 
 def with_padding(meeting, steps=5):
-    return jax.tree.map(lambda a: a[:steps] if np.shape(a)[:1] == (600,) else a, meeting.padded())
+    return jax.tree.map(lambda a: a[:steps] if np.shape(a)[:1] == (SHORTEST,) else a, meeting.padded())
 
 
 @pytest.mark.parametrize(
     ("case", "sampler"),
-    [("default", BLOCKED), ("default", JOINT), ("default", STEPWISE), ("paper", BLOCKED), ("two people", BLOCKED)],
-    ids=["blocked", "joint", "stepwise", "paper", "two people"],
+    [("default", BLOCKED), ("default", STEPWISE), ("paper", BLOCKED), ("two people", BLOCKED)],
+    ids=["blocked", "stepwise", "paper", "two people"],
 )
 def test_paths_of_a_padded_meeting_match_enumeration_without_padding(case, sampler):
     model, meeting, _, sites, paths, density = enumerated(case)
