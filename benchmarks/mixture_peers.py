@@ -166,5 +166,7 @@ def nuts(scores: np.ndarray, draws: int, seed: int, chains: int) -> np.ndarray:
         jax.random.split(jax.random.key(seed), chains * draws),
         Parameters(jnp.log(z["weights"]), z["mean"], z["root"]),
     )
-    labels = jax.lax.map(lambda pair: vectorised_sweep(pair[0], points, paper_hyper(scores.shape[1]), pair[1])[0], inputs)
+    labels = jax.lax.map(
+        lambda pair: vectorised_sweep(pair[0], points, paper_hyper(scores.shape[1]), pair[1])[0], inputs
+    )
     return np.asarray(labels).reshape(chains, draws, -1)

@@ -32,7 +32,7 @@ def run(quick: bool) -> list[dict]:
         return []
     rng, vectorised = (
         np.random.default_rng(0),
-        MixtureGibbs(Sampler(scans=0, split_merge=False, prune=False, sign_axis=False, vectorised=20)),
+        MixtureGibbs(Sampler(scans=0, prune=False, vectorised=20)),
     )
     paper, large = ((NormalInverseWishart(), rng.normal(size=(windows, 17))) for windows in (3851, 100_000))
     meeting = meeting_arrays(simulate_meeting(4, 300))

@@ -2,7 +2,7 @@
 
 python benchmarks/speed_mixture.py [--quick] [--brief] [--recordings FOLDER] [--algorithm1 FOLDER]
 
-`--brief` times only the small stratum against the compiled peer, in about a minute.
+`--brief` times only two small strata against the compiled peer, in ten CPU minutes.
 `--recordings` replaces the small simulated stratum by that input's `weak2`, and adds one of the paper's size.
 `--algorithm1` names a folder with another implementation, `algorithm1.sample(points, sweeps, seed=)`, which is then
 the compiled peer. Both sides run four chains across the cores from their own random starts, and pay for their
@@ -45,13 +45,14 @@ SEEDS = range(10, 16)
 PAPER_SIZED = ExpressionFeatures(
     pool=False, window_s=0.1, smoothing_s=0.05, bottom_share=0.6, variance=1, max_components=PAPER_DIM
 )
+STRATA = {
+    "single frames": ExpressionFeatures(pool=False, smoothing_s=0, variance=0.95, max_components=136),
+    "smoothed": ExpressionFeatures(pool=False, smoothing_s=0.08, variance=0.95, max_components=24),
+}
 PAPER = Sampler(
     scans=1,
-    focused=0,
     antithetic=False,
-    split_merge=False,
     prune=False,
-    sign_axis=False,
     sign_flip=False,
     vectorised=0,
     kmeans_start=False,
@@ -184,9 +185,13 @@ def growth(windows: int) -> list[dict]:
 
 
 def brief(quick: bool, recordings: Path | None, peer: Peer) -> list[dict]:
-    small = weakest_stratum(recordings, ExpressionFeatures(pool=False)) if recordings else simulated(800, 10)
-    default, usual = ours(small, 4 if quick else 40), compiled(small, 4 if quick else 60, peer)
-    return [row(f"mixture, {small.shape} ({default})", default.rate, f"Algorithm 1 ({usual})", usual.rate, "ESS/CPU s")]
+    rows = []
+    for name, features in STRATA.items():
+        scores = weakest_stratum(recordings, features) if recordings else simulated(800, 10, len(rows))
+        default, usual = ours(scores, 4 if quick else 90), compiled(scores, 4 if quick else 180, peer)
+        case = f"mixture, {name}, {scores.shape} ({default})"
+        rows.append(row(case, default.rate, f"Algorithm 1 ({usual})", usual.rate, "ESS/CPU s"))
+    return rows
 
 
 def run(quick: bool, recordings: Path | None = None, peer: Peer = numba_algorithm1) -> list[dict]:

@@ -22,10 +22,10 @@ class Verdict(NamedTuple):
     text: str
 
 
-def settled(variables: Iterable[np.ndarray]) -> bool:
-    """Whether (chain, draw, ...) arrays are good enough to stop sampling: a stricter test than the verdict's."""
+def settled(variables: Iterable[np.ndarray], most_rhat: float = STOP_RHAT, least_ess: float = STOP_ESS) -> bool:
+    """Whether (chain, draw, ...) arrays are good enough to stop at. The defaults are stricter than the verdict."""
     figures = [figure for values in variables for figure in _figures(values)]
-    return not any(rhat > STOP_RHAT or ess < STOP_ESS for rhat, ess in figures)
+    return not any(rhat > most_rhat or ess < least_ess for rhat, ess in figures)
 
 
 def judge(tree: xr.DataTree, names: Sequence[str]) -> Verdict:

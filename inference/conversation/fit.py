@@ -19,7 +19,7 @@ from ...models.conversation.settings import Model
 from ...models.conversation.streams.angles import HABITS
 from ..checkpoints import Draws
 from ..declared import dump
-from ..diagnostics import Verdict, judge
+from ..diagnostics import MAX_RHAT, MIN_ESS, Verdict, judge, settled
 from ..driver import Chains, run_chains
 from ..errors import SamplerError
 from ..settings import Mcmc
@@ -33,9 +33,11 @@ from .tree import block_steps, build_tree, prefixed
 log = logging.getLogger(__name__)
 
 MONITORED = ("lp", "regime_share", "gaze_share")
+_MEANS = "yaw_mean_deg"
+"""They mix slowest and are seldom the finding, so they need only pass the verdict."""
 _WARMUP = 100
 _SEATING_CHAIN = Mcmc(chains=1, warmup=20, draws=5)
-_AUTOMATIC_WORK = 150_000_000
+_AUTOMATIC_WORK = 400_000_000
 """Steps times people squared times sweeps, per chain, past which the chains do not lengthen of themselves."""
 
 
@@ -101,6 +103,7 @@ def fit_conversation(
             checkpoint=checkpoint,
             label=label,
             monitor=MONITORED,
+            enough=lambda draws: settled([draws.get(f"site:{_MEANS}", draws["lp"])], MAX_RHAT, MIN_ESS),
             merit=_merit if "yaw_deg" in meeting.values and mcmc.chains > 1 else None,
         )
 
@@ -121,7 +124,7 @@ def fit_conversation(
 
 
 def verdict(tree: xr.DataTree) -> Verdict:
-    return judge(tree, [*MONITORED, *({"yaw_mean_deg"} & tree["posterior"].data_vars.keys())])
+    return judge(tree, [*MONITORED, *({_MEANS} & tree["posterior"].data_vars.keys())])
 
 
 @dataclasses.dataclass(frozen=True)

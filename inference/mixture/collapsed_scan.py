@@ -4,10 +4,6 @@ Each cluster keeps the inverse P of its scatter. Adding the point p multiplies t
 1 + p' P p, which gives the Student-t predictive of eq. 7. The window's own cluster is scored as if the window had
 been removed, so P changes only when the label does.
 
-A cluster that holds much of the data changes slowly and takes most of the visits. So a *focused* sweep leaves out
-clusters of more than a third of the windows, and lets no other grow past that. Which clusters those are does not
-change during such a sweep, so it is a Gibbs sweep too.
-
 An *antithetic* sweep lays the labels round a circle, each as long as its weight, and goes from a uniform place in the
 current label to the opposite place. That keeps the same conditional, and leaves the label as often as any move can.
 
@@ -24,20 +20,11 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from .conjugate import (
-    Hyper,
-    Labels,
-    Points,
-    Scatters,
-    invert,
-    log_determinant,
-    predictive_constants,
-)
-from .indexing import look_up, put, take
+from ..blocks import put, take
+from .conjugate import Hyper, Labels, Points, Scatters, invert, log_determinant, predictive_constants
 
 # Weights are relative to the current label's. In equilibrium one passes this with a probability below e^-60.
 MAX_LOG_WEIGHT = 60
-FOCUS_SHARE = 1 / 3
 BLOCK = 2048
 
 
@@ -64,20 +51,17 @@ def collapsed_scan(
     labels: Labels,
     sums: Scatters,
     sweeps: int | Array = 1,
-    focused: int = 0,
     antithetic: bool = False,
 ) -> tuple[Labels, Float[Array, " window"]]:
-    """Run `sweeps` sweeps that end with a whole one, with `focused` ones between each two whole ones.
-
-    `sums` are the labels' `moments`. Also returns each window's log density given the other windows and their labels.
-    """
+    """`sums` are the labels' `moments`. Also returns each window's log density given the others and their labels."""
     windows, size = points.shape
     total, length, blocks = np.int32(len(hyper.alpha)), min(windows, BLOCK), -(-windows // BLOCK)
     constants = predictive_constants(hyper, windows)
     running_total = np.triu(np.ones((2 * total, 2 * total), np.float32))
 
     def predictive(alpha: Array, count: Array, log_det: Array) -> tuple[Array, Array]:
-        offset = look_up(constants, count) - log_det / 2 + jnp.log(jnp.float32(alpha + count))
+        constant = constants.at[count].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        offset = constant - log_det / 2 + jnp.log(jnp.float32(alpha + count))
         return offset, (hyper.nu + count + 1) / 2
 
     def update(clusters: Clusters, point: Array, label: Array, change: int) -> Clusters:
@@ -94,7 +78,7 @@ def collapsed_scan(
         columns = (put(old, k, new, axis=-1) for old, new in zip(clusters[1:], values, strict=True))
         return Clusters(put(clusters.inverse, k, inverse), *columns)
 
-    def alternatives(clusters: Clusters, products: Array, label: Array, largest: Array) -> tuple[Array, Array]:
+    def alternatives(clusters: Clusters, products: Array, label: Array) -> tuple[Array, Array]:
         """Return the other labels' weights relative to the current label's, and its log weight."""
         side, k = lax.div(label, total), lax.rem(label, total)
         direct = products @ clusters.weights
@@ -108,8 +92,7 @@ def collapsed_scan(
         current = offset + power * log_rest + log_sign
         reverse = take(hyper.log_sign, 1 - side) - log_sign
         reverse -= power * jnp.log(jnp.float32(rest * (1 + even - odd) + cross**2))
-        offsets = jnp.where(clusters.counts < largest, clusters.offset, -np.inf)
-        offsets = jnp.concatenate([offsets + jnp.float32(prior) for prior in hyper.log_sign])
+        offsets = jnp.concatenate([clusters.offset + jnp.float32(prior) for prior in hyper.log_sign])
         ratios = jnp.float32(jnp.concatenate([1 + direct, 1 + direct - 2 * linear]))
         # The barriers leave the logarithms and exponentials a loop of their own, which XLA then vectorises.
         offsets, powers, ratios = lax.optimization_barrier((offsets, jnp.tile(clusters.power, 2), ratios))
@@ -117,10 +100,10 @@ def collapsed_scan(
         weights = put(weights, k + total * (1 - side), _bounded_exp(reverse))
         return put(weights, label, jnp.zeros(())), current
 
-    def visit(state: Block, place: Array, products: Array, uniform: Array, largest: Array) -> Block:
+    def visit(state: Block, place: Array, products: Array, uniform: Array) -> Block:
         clusters, labels, densities = state
         label, point = take(labels, place), products[-size:]
-        weights, current = alternatives(clusters, products, label, largest)
+        weights, current = alternatives(clusters, products, label)
         whole = 1 + weights @ running_total[0]
         # How far past the end of the current label, which is 1 long, the draw lands.
         beyond = uniform + whole / 2 - 1 if antithetic else uniform * whole - 1
@@ -136,18 +119,12 @@ def collapsed_scan(
         return *moved, put(densities, place, jnp.stack([current, whole]))
 
     def scan_block(index: Array, state: Block) -> Block:
-        sweep, block = jnp.divmod(index, blocks)
-        largest = jnp.int32(jnp.where((sweeps - 1 - sweep) % (focused + 1), int(FOCUS_SHARE * windows), windows))
+        block = index % blocks
         uniforms = jax.random.uniform(jax.random.fold_in(key, index), (length,), jnp.float32)
 
         def step(place: Array, state: Block) -> Block:
-            def redraw() -> Block:
-                point = lax.optimization_barrier(take(points, block * length + place))
-                products = lax.optimization_barrier(hyper.products(point))
-                return visit(state, place, products, take(uniforms, place), largest)
-
-            count = take(state[0].counts, lax.rem(take(state[1], place), total))
-            return lax.cond(count <= largest, redraw, lambda: state)
+            point = lax.optimization_barrier(take(points, block * length + place))
+            return visit(state, place, lax.optimization_barrier(hyper.products(point)), take(uniforms, place))
 
         start = state[0], take(state[1], block), take(state[2], block)
         clusters, labels, densities = lax.fori_loop(0, jnp.minimum(length, windows - block * length), step, start)

@@ -18,7 +18,7 @@ from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import gammaln
 from jaxtyping import Array, Float, Int
 
-from .indexing import in_blocks
+from ..blocks import sum_blocks
 
 type Points = Float[Array, "window dim+1"]
 type Labels = Int[Array, " window"]
@@ -89,6 +89,11 @@ def augment(scores: Float[Array, "window dim"]) -> Points:
     return jnp.pad(scores, ((0, 0), (0, 1)), constant_values=1)
 
 
+def used_rows(points: Points) -> Array:
+    """How many rows there are before the padding, whose rows are zeros."""
+    return jnp.arange(1, len(points) + 1, dtype=jnp.int32).max(where=points[:, -1] > 0, initial=1)
+
+
 def prior_scatter(mean: Float[Array, " dim"], beta: Float[Array, ""], psi: Float[Array, "dim dim"]) -> Scatters:
     point = jnp.append(mean, 1)
     return jnp.pad(psi, (0, 1)) + beta * jnp.outer(point, point)
@@ -106,7 +111,7 @@ def moments(hyper: Hyper, points: Points, labels: Labels) -> Scatters:
     def add(block: Points, own: Labels) -> Array:
         return jax.ops.segment_sum(hyper.products(block), own, 2 * len(hyper.alpha))
 
-    return fold(hyper, in_blocks(add, hyper, points, labels).sum(0))
+    return fold(hyper, sum_blocks(add, hyper.BLOCK, used_rows(points), points, labels))
 
 
 def fold(hyper: Hyper, by_label: Float[Array, "label pair"]) -> Scatters:

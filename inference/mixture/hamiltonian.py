@@ -15,8 +15,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from .conjugate import Hyper, Parameters, Points, Scatters, centre_and_spread
-from .indexing import in_blocks, put, take, used_blocks
+from ..blocks import map_blocks, put, sum_blocks
+from .conjugate import Hyper, Parameters, Points, Scatters, centre_and_spread, used_rows
 from .vectorised_sweep import NEVER, label_weights
 
 type Position = Float[Array, "cluster dim+2"]
@@ -111,18 +111,17 @@ def _position(parameters: Parameters) -> Position:
 
 def _marginal(points: Points, hyper: Hyper, widths: tuple[int, ...]) -> Callable[[Position], tuple[Array, Position]]:
     """Return a function that gives the log density of a position, and its gradient."""
-    total, dim, count = len(hyper.alpha), points.shape[1] - 1, used_blocks(hyper, points)
-    blocks = in_blocks(lambda block: jnp.float32(hyper.products(block)).T, hyper, points)
+    total, dim, used = len(hyper.alpha), points.shape[1] - 1, used_rows(points)
+    products = map_blocks(lambda block: jnp.float32(hyper.products(block)), hyper.BLOCK, used, points)
     widths = (*(width for width in widths if width < total), total)
     narrowest = jnp.sum(np.array(widths) <= jnp.arange(total).max(where=hyper.alpha > 0, initial=0))
 
     def expect(width: int, forms: Array) -> tuple[Array, Array]:
-        def add(index: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
-            products = take(blocks, index)
-            shares, densities = label_weights(products, forms[:width], dim, jnp.float32(hyper.log_sign))
-            return sums[0] + shares @ products.T, sums[1] + jnp.sum(densities * products[-1], dtype=float)
+        def add(block: Array) -> tuple[Array, Array]:
+            shares, densities = label_weights(block.T, forms[:width], dim, jnp.float32(hyper.log_sign))
+            return (shares @ block).astype(float), jnp.sum(densities * block[:, -1], dtype=float)
 
-        sums, density = lax.fori_loop(0, count, add, (jnp.zeros((2 * width, dim + 2)), jnp.zeros(())))
+        sums, density = sum_blocks(add, hyper.BLOCK, used, products)
         return jnp.pad(sums[:width] + sums[width:] * np.r_[1, [-1] * dim, 1], ((0, total - width), (0, 0))), density
 
     def density(position: Position) -> tuple[Array, Position]:

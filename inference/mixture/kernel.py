@@ -45,8 +45,6 @@ def check(model: Model, sampler: Sampler) -> Structure:
             f"The prior is not conjugate at {', '.join(map(repr, structure.free))}, so the collapsed moves cannot "
             "honour it. Use sampler=default."
         )
-    if structure.spherical and sampler.scans == sampler.vectorised == 0:
-        raise SamplerError("Round clusters need scans or vectorised, or their labels never move. Use sampler=default.")
     return structure
 
 

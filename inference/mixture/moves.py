@@ -18,9 +18,7 @@ from .hamiltonian import Metric, given_labels, hamiltonian, stretched
 from .one_variance_scan import one_variance_scan
 from .prune import prune
 from .settings import LARGE_STRATUM, PRUNE_AT, Sampler
-from .sign_axis import sign_axis
 from .sign_flip import sign_flip
-from .split_merge import split_merge
 from .structure import Model, Sites, Structure, read_hyper, read_parameters, run
 from .vectorised_sweep import vectorised_sweep
 
@@ -50,14 +48,12 @@ type Move = Callable[[Array, Chain], Chain]
 
 
 def list_moves(model: Model, structure: Structure, sampler: Sampler, windows: int) -> list[Move]:
-    collapses, large = structure.dirichlet and structure.gaussians, windows >= LARGE_STRATUM
-    full, spherical = collapses and not structure.spherical, collapses and structure.spherical
+    collapses = structure.dirichlet and structure.gaussians
+    spherical = collapses and structure.spherical
     table = [
         (_free_sites, structure.free, model, structure),
-        (_prune, full and sampler.prune and large),
-        (_split_merge, full and (large if sampler.split_merge is None else sampler.split_merge)),
+        (_prune, collapses and not spherical and sampler.prune and windows >= LARGE_STRATUM),
         (_scan, collapses and sampler.scans != 0, sampler, spherical),
-        (_sign_axis, full and (large if sampler.sign_axis is None else sampler.sign_axis)),
         (_sign_flip, collapses and sampler.sign_flip),
         (_parameters, True, structure),
         (_more_sweeps, sampler.vectorised > 1, structure, sampler.vectorised - 1),
@@ -88,21 +84,13 @@ def _prune(key: Array, chain: Chain) -> Chain:
     return chain.labelled(jax.lax.cond(due, prune, lambda *_: chain.labels, key, *chain.collapsed))
 
 
-def _split_merge(key: Array, chain: Chain) -> Chain:
-    return chain.labelled(split_merge(key, *chain.collapsed[:3]))
-
-
 def _scan(sampler: Sampler, spherical: bool, key: Array, chain: Chain) -> Chain:
     if spherical:
         return chain.labelled(one_variance_scan(key, *chain.collapsed, sampler.scans, sampler.antithetic))
     windows = len(chain.labels)
     sweeps = jnp.where(chain.warmup_left > 0, sampler.scans_for(windows, warmup=True), sampler.scans_for(windows))
-    labels, densities = collapsed_scan(key, *chain.collapsed, sweeps, sampler.focused, sampler.antithetic)
+    labels, densities = collapsed_scan(key, *chain.collapsed, sweeps, sampler.antithetic)
     return chain.labelled(labels)._replace(densities=densities)
-
-
-def _sign_axis(key: Array, chain: Chain) -> Chain:
-    return chain.labelled(sign_axis(key, *chain.collapsed))
 
 
 def _sign_flip(key: Array, chain: Chain) -> Chain:

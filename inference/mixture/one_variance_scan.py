@@ -11,8 +11,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array
 
-from .conjugate import Hyper, Labels, Points, Scatters
-from .indexing import put, take, used_rows
+from ..blocks import put, take
+from .conjugate import Hyper, Labels, Points, Scatters, used_rows
 
 BLOCK = 128
 

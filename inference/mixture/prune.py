@@ -15,6 +15,7 @@ from jax import lax
 from jax.scipy.special import entr, xlogy
 from jaxtyping import Array, Bool, Float
 
+from ..blocks import sum_blocks
 from .conjugate import (
     Hyper,
     Labels,
@@ -27,7 +28,6 @@ from .conjugate import (
     log_evidence,
     log_partition,
 )
-from .indexing import in_blocks
 from .vectorised_sweep import NEVER, gaussian_forms, label_weights, vectorised_sweep
 
 ROUNDS = 24
@@ -80,9 +80,9 @@ def _improve(points: Points, taking_part: Bool[Array, " window"], hyper: Hyper, 
     def expect(block: Points, counted: Array) -> tuple[Array, Array, Array]:
         products = hyper.products(block)
         shares = label_weights(products.T, forms, block.shape[1] - 1, hyper.log_sign)[0] * counted
-        return shares @ products, entr(shares).sum(), jnp.square(shares[:total] + shares[total:]).sum(1)
+        return shares @ products, entr(shares).sum(dtype=float), jnp.square(shares[:total] + shares[total:]).sum(1)
 
-    packed, entropy, staying = (part.sum(0, float) for part in in_blocks(expect, hyper, points, taking_part))
+    packed, entropy, staying = sum_blocks(expect, hyper.BLOCK, len(points), points, taking_part)
     sums, signs = fold(hyper, packed), packed[:, -1].reshape(2, total).sum(1)
     count = sums[:, -1, -1]
     bound = log_evidence(hyper, sums).sum() + log_partition(hyper.alpha, count) + entropy

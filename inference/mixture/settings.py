@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 VISITS_PER_STEP = 25_000
 # With this many scans a step, real strata of under 1,000 windows settle in half of the default warm-up.
 WARMUP_SCANS = 13
-# From here up, the large clusters set hard. They then need moves of their own.
+# From here up, the large clusters set hard. Warm-up then prunes them.
 LARGE_STRATUM = 1500
 # The numbers of warm-up steps left at which a large stratum's clusters are pruned.
 PRUNE_AT = (80, 30)
@@ -17,16 +17,10 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
     scans: int | None = Field(default=None, ge=0, le=1000)
     """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows:
     for round clusters, which have the Hamiltonian move, that is one block of them."""
-    focused: int = Field(default=5, ge=0, le=100)
-    """Of those sweeps, how many between two whole ones leave out the very large clusters."""
     antithetic: bool = True
     """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
-    split_merge: bool | None = None
-    """Deal pairs of clusters out again. None does so only where there are enough windows for it to pay."""
     prune: bool = True
     """In a large stratum, have warm-up try leaving out each large cluster."""
-    sign_axis: bool | None = None
-    """The Hamiltonian move on each cluster's signs. None makes it only where there are enough windows for it to pay."""
     sign_flip: bool = True
     leapfrogs: int = Field(default=4, ge=0, le=1000)
     """The length of the Hamiltonian move on round clusters, which has the labels summed out. 0 leaves it out."""
@@ -37,8 +31,8 @@ class Sampler(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _moves_labels(self) -> Self:
-        if self.scans == 0 and not self.vectorised and not self.split_merge:
-            raise ValueError("a step needs scans, split_merge or vectorised, or the labels never move")
+        if self.scans == 0 and not self.vectorised:
+            raise ValueError("a step needs scans or vectorised, or the labels never move")
         return self
 
     def scans_for(self, windows: int, warmup: bool = False) -> int:

@@ -4,8 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from .conjugate import Hyper, Labels, Points
-from .indexing import used_rows
+from .conjugate import Hyper, Labels, Points, used_rows
 
 ROUNDS = 10
 

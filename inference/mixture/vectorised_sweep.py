@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from .conjugate import Hyper, Labels, Parameters, Points, Scatters, log_determinant
-from .indexing import in_blocks
+from ..blocks import map_blocks
+from .conjugate import Hyper, Labels, Parameters, Points, Scatters, log_determinant, used_rows
 
 NEVER = -1e9  # not -inf, which the zeros that fill a block would turn into NaN
 
@@ -48,5 +48,4 @@ def vectorised_sweep(
         uniforms = 1 - jax.random.uniform(jax.random.fold_in(key, rows[0]), (len(block),), jnp.float32)
         return jnp.sum(totals[:-1] < uniforms * totals[-1], axis=0, dtype=jnp.int32), densities
 
-    labels, densities = in_blocks(draw, hyper, points, jnp.arange(len(points), dtype=jnp.int32))
-    return labels.ravel()[: len(points)], densities.ravel()[: len(points)]
+    return map_blocks(draw, hyper.BLOCK, used_rows(points), points, jnp.arange(len(points), dtype=jnp.int32))

@@ -61,13 +61,15 @@ class Prior(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True
     """How far a person's gain may lie from the meeting's. If it is wide, one person's seats can spread out to a
     screen or collapse onto each other, and the chains then disagree."""
     yaw_mean_sd_deg: float = Field(default=3.0, gt=0)
-    """How far a mean may lie from where it is expected."""
+    """How far the mean toward a person, or of a look down, may lie from where it is expected."""
     yaw_mean_df: float | None = Field(default=None, gt=0)
     """Degrees of freedom of a Student-t for that distance; None for a Gaussian."""
+    side_sd_deg: float = Field(default=13.0, gt=0)
+    """The same for a look to one side. If it is wide, a side that nobody looks to wanders in among the seats."""
     away_sd_deg: float = Field(default=20.0, gt=0)
-    """The same for a look to one side, and for a place without a direction."""
+    """The same for a place without a direction."""
     place_sd_deg: float = Field(default=5.0, gt=0)
-    """The same for a look down, and for a place with a direction."""
+    """The same for a place with a direction."""
     yaw_sd_deg: float = Field(default=7.0, gt=0)
     head_lag_s: float = Field(default=0.4, gt=0)
     """The time constant of a turn."""

@@ -17,9 +17,7 @@ from shigusa.inference.mixture.collapsed_scan import collapsed_scan
 from shigusa.inference.mixture.conjugate import Hyper, SphericalHyper, augment, draw_parameters, moments, prior_scatter
 from shigusa.inference.mixture.hamiltonian import Metric, hamiltonian
 from shigusa.inference.mixture.one_variance_scan import one_variance_scan
-from shigusa.inference.mixture.sign_axis import sign_axis
 from shigusa.inference.mixture.sign_flip import sign_flip
-from shigusa.inference.mixture.split_merge import split_merge
 from shigusa.inference.mixture.vectorised_sweep import vectorised_sweep
 
 POINTS = np.array([[1.0, 0.4], [1.3, 0.1], [-0.9, -0.6], [0.1, 1.5], [-0.2, -1.9], [0.3, -0.2]])
@@ -72,10 +70,7 @@ def vectorised(key, points, hyper, labels, sums, trajectories=0):
 
 MOVES = {
     "scan": lambda *chain: collapsed_scan(*chain)[0],
-    "focused": lambda *chain: collapsed_scan(*chain, sweeps=4, focused=3)[0],
-    "antithetic": lambda *chain: collapsed_scan(*chain, antithetic=True)[0],
-    "split_merge": lambda *chain: split_merge(*chain[:-1]),
-    "sign_axis": sign_axis,
+    "antithetic": lambda *chain: collapsed_scan(*chain, sweeps=2, antithetic=True)[0],
     "sign_flip": lambda *chain: sign_flip(*chain)[0],
     "vectorised": vectorised,
     "round scan": functools.partial(one_variance_scan, sweeps=1, antithetic=False),

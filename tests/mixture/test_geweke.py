@@ -19,13 +19,8 @@ from shigusa.models.mixture.priors import LkjHalfNormal, NormalInverseWishart, O
 K, N, D, CHAINS, STEPS = 3, 7, 2, 1500, 6
 CONJUGATE = NormalInverseWishart(clusters=K, alpha=0.6, centre=0.7, beta=0.8, extra_dof=2.5)
 METRIC = Metric(np.full((K, D + 2), 0.4), np.float32(0.6 * np.eye(K * (D + 2)) + 0.1), np.ones((K, D)))
-ALONE = {"scans": 0, "split_merge": False, "sign_axis": False, "sign_flip": False, "vectorised": 0}
 CASES = {
-    "scan": (Sampler(**ALONE | {"scans": 1, "antithetic": False}), CONJUGATE),
-    "split_merge_and_signs": (
-        Sampler(**ALONE | {"split_merge": True, "sign_axis": True, "sign_flip": True}),
-        CONJUGATE,
-    ),
+    "scan": (Sampler(scans=1, antithetic=False, sign_flip=False, vectorised=0), CONJUGATE),
     "default_with_hyperprior": (
         Sampler(scans=3, vectorised=2),
         CONJUGATE.model_copy(update={"alpha": dist.Gamma(4.0, 5.0)}),

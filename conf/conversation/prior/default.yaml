@@ -10,10 +10,11 @@ dwell_scale: ${default:}  # multiplies the typical duration of a regime
 yaw_layout: ${default:}  # seating, range (the paper's), or auto: range for model=paper
 yaw_gain: ${default:}  # share of the way to a target that the head turns
 yaw_gain_sd: ${default:}  # how far a person's gain may lie from the meeting's
-yaw_mean_sd_deg: ${default:}  # how far a target's mean yaw may lie from where it is expected
+yaw_mean_sd_deg: ${default:}  # how far the mean yaw toward a person, or down, may lie from where it is expected
 yaw_mean_df: ${default:}  # makes that distance Student-t; null for Gaussian
-away_sd_deg: ${default:}  # the same for a look to one side, and for a place without a direction
-place_sd_deg: ${default:}  # the same for a look down, and for a place with a direction
+side_sd_deg: ${default:}  # the same for a look to one side
+away_sd_deg: ${default:}  # the same for a place without a direction
+place_sd_deg: ${default:}  # the same for a place with a direction
 yaw_sd_deg: ${default:}  # spread of turns toward a person
 yaw_weight: ${default:}  # events that the priors of that spread and of the head's tremor are worth
 head_lag_s: ${default:}  # time constant of a turn

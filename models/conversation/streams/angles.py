@@ -121,9 +121,10 @@ class Angle(Cue):
             heavy = () if habit.axis or prior.yaw_mean_df is None else (prior.yaw_mean_df,)
             parts["mean_deg"] = Partial(dist.StudentT if heavy else dist.Normal, *heavy, 0.0, seat)
             if self.layout.aims > self.seats:
-                aim = np.arange(self.layout.aims)
-                free = ~known[habit.axis] | ((aim > self.seats) & (aim < self.layout.first_place) & (habit.axis == 0))
-                spread = np.where(free, prior.away_sd_deg, prior.place_sd_deg) / (2.5 if habit.axis else 1)
+                spread = np.where(known[habit.axis], prior.place_sd_deg, prior.away_sd_deg) / (2.5 if habit.axis else 1)
+                if self.model.head_turns and not habit.axis:
+                    # A look down says where ahead is. If it may stray, the seats can all shift toward a screen.
+                    spread[:, self.seats], spread[:, self.seats + 1 : self.layout.first_place] = seat, prior.side_sd_deg
                 parts["away_deg"] = Partial(dist.Normal, 0.0, spread[:, self.seats :])
         if self.model.head_turns:
             tremor = habit.tremor_deg_per_root_s * math.sqrt(step_s)
