@@ -70,13 +70,14 @@ def scored(meeting: Path, name: str, model: Model = Model(), after_s: float = 0,
     tree = fit_conversation(data, model=model, sampler=UNSEATED, **{"prior": prior_for(meeting, model)} | settings)
     truth: Any = scoring.truth_on_grid(scoring.read_labels(file), data.assign(covered=data["time"] >= after_s))
     scores = scoring.score(tree, truth).query("person == '' and measure in @SCORES").set_index("measure")
-    return scores["value"].to_dict() | {"rule": scores["baseline"]["regime_accuracy"], "rhat": tree.attrs["rhat"]}
+    run = {name: tree.attrs[name] for name in ("rhat", "converged")} | {"draws": tree["posterior"].sizes["draw"]}
+    return scores["value"].to_dict() | {"rule": scores["baseline"]["regime_accuracy"]} | run
 
 
-def meetings(model: Model = Model(), inputs: tuple[str, ...] = INPUTS) -> Rows:
+def meetings(model: Model = Model(), inputs: tuple[str, ...] = INPUTS, mcmc: Mcmc = Mcmc()) -> Rows:
     for name in inputs:
         for meeting in MEETINGS:
-            yield {"case": name, "meeting": meeting.name, **scored(meeting, name, model, mcmc=SHORT)}
+            yield {"case": name, "meeting": meeting.name, **scored(meeting, name, model, mcmc=mcmc)}
 
 
 def seating() -> Rows:
@@ -124,7 +125,7 @@ def adapt() -> Rows:
         sections["directed"] = adapt_typical([minutes], Model(), 4, prior.typical, gaze=True)
         (path := SCRATCH / "adapted.yaml").write_text(yaml.safe_dump(sections), "utf-8")
         for case, used in {"default": prior, "adapted": Prior(typical=path)}.items():
-            scores = scored(meeting, INPUTS[0], after_s=data["time"][first + 600].item(), prior=used, mcmc=SHORT)
+            scores = scored(meeting, INPUTS[0], after_s=data["time"][first + 600].item(), prior=used)
             yield {"case": case, "meeting": meeting.name, **scores}
 
 
@@ -132,7 +133,7 @@ def coverage() -> Rows:
     """The share of 90% intervals that hold the truth, on five-minute meetings simulated from the default prior."""
     for seed in range(12):
         data = simulate_meeting(4, 300, seed, prior=Prior())
-        tree = fit_conversation(data, sampler=UNSEATED, mcmc=Mcmc(chains=2, warmup=100, draws=200))
+        tree = fit_conversation(data, sampler=UNSEATED)
         draws = tree["posterior"].to_dataset()
         truth = {name: data[f"true_{name}"] for name in draws.drop_vars(DIMS, errors="ignore")}
         truth["regime_share"] = (data["true_regime"] == draws["regime"]).mean("time")
@@ -174,7 +175,7 @@ def show(part: str) -> None:
 
 
 PARTS = {part.__name__: part for part in (meetings, seating, pairs, adapt, coverage, exact)}
-PARTS["paper"] = functools.partial(meetings, PAPER, INPUTS[:2])
+PARTS["paper"] = functools.partial(meetings, PAPER, INPUTS[:2], SHORT)
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

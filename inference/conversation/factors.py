@@ -33,6 +33,14 @@ class GazeEvidence(NamedTuple):
     shift: Float[Array, "step person aim"]
 
 
+def map_steps[Result](work: Callable[..., Result], steps: Any, *inputs: Any) -> Result:
+    return map_blocks(work, BLOCK, steps, *inputs)
+
+
+def sum_steps[Result](work: Callable[..., Result], steps: Any, *inputs: Any) -> Result:
+    return sum_blocks(work, BLOCK, steps, *inputs)
+
+
 def last_gaze(gaze: GazePaths) -> GazePaths:
     return delayed(gaze, gaze.shape[1] - 1)
 
@@ -52,7 +60,7 @@ def speech_evidence(model: Model, meeting: Meeting, sites: Sites) -> Float[Array
         each = jax.vmap(lambda floor: likelihood(Roles.of(floor, people, model.directed_dyads), seen, ones))(floors)
         return jnp.asarray(math.prod(jnp.unstack(each, axis=-1))).T
 
-    return map_blocks(evidence, BLOCK, meeting.steps, seen, jnp.ones(meeting.seen.shape))
+    return map_steps(evidence, meeting.steps, seen, jnp.ones(meeting.seen.shape))
 
 
 def gaze_evidence(model: Model, meeting: Meeting, sites: Sites) -> GazeEvidence:
@@ -65,7 +73,7 @@ def gaze_evidence(model: Model, meeting: Meeting, sites: Sites) -> GazeEvidence:
         both = jax.lax.optimization_barrier(jax.vmap(of_aim)(np.arange(meeting.layout(model).aims)))
         return GazeEvidence(*(jnp.moveaxis(array, 0, -1) for array in both))
 
-    return map_blocks(evidence, BLOCK, meeting.steps, seen, jnp.ones(meeting.seen.shape))
+    return map_steps(evidence, meeting.steps, seen, jnp.ones(meeting.seen.shape))
 
 
 def _likelihood(model: Model, meeting: Meeting, sites: Sites, follows: str) -> tuple[Callable[..., Array], Any]:
@@ -95,7 +103,7 @@ def path_log_density(
         return jnp.log(jax.vmap(likelihood)(states, *observed)).sum(where=present[:, None])
 
     inputs = meeting.present, floor, Gaze(gaze, gaze != last_gaze(gaze)), *observations(stream, meeting)
-    return sum_blocks(density, BLOCK, meeting.steps, *inputs)
+    return sum_steps(density, meeting.steps, *inputs)
 
 
 def by_move(stay: Float[Array, "*batch aim"], shift: Float[Array, "*batch aim"]) -> Array:

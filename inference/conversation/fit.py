@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 MONITORED = ("lp", "regime_share", "gaze_share")
 _MEANS = "yaw_mean_deg"
 """They mix slowest and are seldom the finding, so they need only pass the verdict."""
-_WARMUP = 100
+_WARMUP, _POLISHED = 100, 500
 _SEATING_CHAIN = Mcmc(chains=1, warmup=20, draws=5)
 _AUTOMATIC_WORK = 400_000_000
 """Steps times people squared times sweeps, per chain, past which the chains do not lengthen of themselves."""
@@ -102,8 +102,8 @@ def fit_conversation(
             seed=seed,
             checkpoint=checkpoint,
             label=label,
-            monitor=MONITORED,
-            enough=lambda draws: settled([draws.get(f"site:{_MEANS}", draws["lp"])], MAX_RHAT, MIN_ESS),
+            monitor=(),
+            enough=_enough,
             merit=_merit if "yaw_deg" in meeting.values and mcmc.chains > 1 else None,
         )
 
@@ -125,6 +125,12 @@ def fit_conversation(
 
 def verdict(tree: xr.DataTree) -> Verdict:
     return judge(tree, [*MONITORED, *({_MEANS} & tree["posterior"].data_vars.keys())])
+
+
+def _enough(draws: Draws) -> bool:
+    """The chains must pass the verdict. They are lengthened for the stricter test only up to `_POLISHED` draws."""
+    monitored, means = [draws[name] for name in MONITORED], draws.get(f"site:{_MEANS}", draws["lp"])
+    return settled([*monitored, means], MAX_RHAT, MIN_ESS) and (means.shape[1] >= _POLISHED or settled(monitored))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,8 +12,7 @@ from ...models.conversation.declare import Sites
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.model import transitions
 from ...models.conversation.settings import Model
-from ..blocks import sum_blocks
-from .factors import BLOCK, gaze_evidence, last_gaze, path_log_density, speech_evidence
+from .factors import gaze_evidence, last_gaze, path_log_density, speech_evidence, sum_steps
 from .hmm import add_up, delayed, scan_steps
 from .paths import first_gaze, stays_and_shifts
 
@@ -31,7 +30,7 @@ def path_densities(model: Model, meeting: Meeting, sites: Sites) -> Sites:
 
     paths = delayed(floor, len(floors) - 1), floor, last_gaze(gaze), gaze
     streams = {s.name: path_log_density(model, meeting, s, sites, floor, gaze) for s in meeting.streams(model)}
-    return sum_blocks(chains, BLOCK, meeting.steps, meeting.present, *paths) | streams
+    return sum_steps(chains, meeting.steps, meeting.present, *paths) | streams
 
 
 def step_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[Array, " step"]:

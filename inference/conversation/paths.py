@@ -10,8 +10,7 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from ...models.conversation.model import Transitions
-from ..blocks import map_blocks
-from .factors import BLOCK, FloorPath, GazeEvidence, GazePaths, last_gaze
+from .factors import FloorPath, GazeEvidence, GazePaths, last_gaze, map_steps
 from .hmm import add_up, delayed, filter_forward, pick, sample_backward
 
 
@@ -26,7 +25,7 @@ def floor_evidence(
     def weigh(speech: Array, moves: Array) -> Array:
         return math.prod((looks[person][moves[:, person]] for person in range(people)), start=speech)
 
-    return map_blocks(weigh, BLOCK, steps, speech, last_gaze(gaze) * aims + gaze)
+    return map_steps(weigh, steps, speech, last_gaze(gaze) * aims + gaze)
 
 
 def first_gaze(tables: Transitions) -> Float[Array, "person aim"]:

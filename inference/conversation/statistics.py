@@ -20,8 +20,7 @@ from ...models.conversation.streams.angles import PARTS, Aiming, Angle, site_nam
 from ...models.conversation.streams.cue import Gaze
 from ...models.conversation.streams.speech import Speech
 from ...models.conversation.transitions import transition_tables
-from ..blocks import sum_blocks
-from .factors import BLOCK, FloorPath, GazePaths, last_gaze, observations
+from .factors import FloorPath, GazePaths, last_gaze, observations, sum_steps
 from .hmm import delayed
 
 type Moments = Float[Array, "person aim move 4 4"]
@@ -81,7 +80,7 @@ def collect(key: Array, model: Model, meeting: Meeting, sites: Sites, floor: Flo
     time = jnp.arange(1, len(floor) + 1, dtype=jnp.int32) * meeting.present
     floors, gazes = (delayed(floor, len(tables.floor.share) - 1), floor), (last_gaze(gaze), gaze)
     talk, *values = (observations(stream, meeting) for stream in (speech, *angles))
-    uses, found = sum_blocks(count, BLOCK, meeting.steps, time, floors, gazes, talk, values)
+    uses, found = sum_steps(count, meeting.steps, time, floors, gazes, talk, values)
     for table, used in zip(tables, uses, strict=True):
         found.answers.update(table.answers(used))
     return found

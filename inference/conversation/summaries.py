@@ -12,8 +12,7 @@ from ...models.conversation.floors import KINDS, floor_holders, list_floors, reg
 from ...models.conversation.layout import target_of
 from ...models.conversation.meeting import Meeting
 from ...models.conversation.settings import Model
-from ..blocks import sum_blocks
-from .factors import BLOCK, FloorPath, GazePaths
+from .factors import FloorPath, GazePaths, sum_steps
 from .hmm import delayed
 from .patterns import gaze_patterns, place_values
 
@@ -81,7 +80,7 @@ def totals(model: Model, meeting: Meeting, floor: FloorPath, gaze: GazePaths) ->
     regime, ever_seen = _regime(model, people, floor), meeting.seen.any(0)
     starts = regime != delayed(jnp.where(meeting.covered, regime, -1), -1)
     inputs = regime, starts, addressing(model, meeting, floor), meeting.values["speaking"], gaze
-    counts = sum_blocks(count, BLOCK, meeting.steps, meeting.covered, meeting.seen, *inputs)
+    counts = sum_steps(count, meeting.steps, meeting.covered, meeting.seen, *inputs)
     of_kind = jnp.array([[r.kind == kind for r in regimes] for kind in KINDS], float)
     seen, (speaking, listening) = counts["looks"].sum(1, keepdims=True), _share(*counts["while"])
     return {

@@ -22,6 +22,7 @@ REPLACED = {"yaw_sd_deg": pooled_spread, "floor_change": dist.Kumaraswamy(2.0, 5
 NOT_CONJUGATE = LOOSE.model_copy(update={"yaw_mean_df": 6.0, "sites": REPLACED})
 
 
+@pytest.mark.usefixtures("short_blocks")
 def test_conditionals_follow_the_model_density():
     """Draws x from a density p have E[d log p] = 0 and E[(x - c) d log p] = -1 for each coordinate (Stein)."""
     model, meeting, chains = Model(), small_meeting(), 1500
@@ -55,6 +56,7 @@ def test_conditionals_follow_the_model_density():
     ],
     ids=["eyes and a place", "paper, two people"],
 )
+@pytest.mark.usefixtures("short_blocks")
 def test_geweke(model, prior, data):
     """Alternating a sweep with new data must leave the joint distribution of everything as the model draws it.
 

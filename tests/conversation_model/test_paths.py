@@ -93,6 +93,7 @@ def with_padding(meeting, steps=5):
     [("default", BLOCKED), ("default", STEPWISE), ("paper", BLOCKED), ("two people", BLOCKED)],
     ids=["blocked", "stepwise", "paper", "two people"],
 )
+@pytest.mark.usefixtures("short_blocks")
 def test_paths_of_a_padded_meeting_match_enumeration_without_padding(case, sampler):
     model, meeting, _, sites, paths, density = enumerated(case)
     chains = 10_000
@@ -108,6 +109,7 @@ def test_paths_of_a_padded_meeting_match_enumeration_without_padding(case, sampl
 
 
 @pytest.mark.parametrize("case", ["default", "paper", "two people"])
+@pytest.mark.usefixtures("short_blocks")
 def test_densities_match_the_model_with_padding_or_without(case):
     model, meeting, priors, sites, paths, density = enumerated(case)
     # Labels rule out most paths, so possible ones are drawn apart.

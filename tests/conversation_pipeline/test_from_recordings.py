@@ -8,7 +8,6 @@ from shigusa.experiments.conversation.analyse import analyse_conversation
 from shigusa.experiments.reports.conversation import ConversationReport
 from shigusa.features.errors import InputError
 from shigusa.features.heads.settings import HeadTracking
-from shigusa.features.heads.track import track_heads
 from shigusa.features.meeting import footage
 from shigusa.features.meeting.file import read_meeting_file
 from shigusa.features.video.decode import probe
@@ -16,9 +15,7 @@ from shigusa.features.video.encode import write_video
 from shigusa.inference.settings import Mcmc
 
 
-def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path, monkeypatch):
-    # Without pitch, the sampler is the one that the other tests have compiled.
-    monkeypatch.setattr(footage, "track_heads", lambda *given: track_heads(*given).drop_vars("pitch_deg"))
+def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path):
     meeting = write_rendered_meeting(tmp_path, turns=6)
     report, mcmc = ConversationReport(video=True), Mcmc(chains=2, warmup=100, draws=100)
     analyse_conversation(meeting, mcmc=mcmc, report=report, output=tmp_path / "run")
@@ -26,7 +23,7 @@ def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path, monkey
     found = pd.merge_asof(truth.assign(time_s=truth.start_s + 0.05), frames.astype({"time_s": float}), on="time_s")
     accuracy = np.mean([row[f"gaze_{row.person}"] == row.target for _, row in found.iterrows()])
     print(f"gaze accuracy {accuracy:.3f}")
-    assert accuracy >= 0.75
+    assert accuracy >= 0.85
     assert probe(tmp_path / "run/overlay.mp4").duration_s == pytest.approx(30, abs=0.6)
 
 

@@ -1,6 +1,7 @@
 """The driver that both samplers share, on a model small enough to compile at once."""
 
 import dataclasses
+import shutil
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from shigusa.inference.settings import Mcmc
 
 class State(NamedTuple):
     z: dict
-    key: jax.Array
+    rng_key: jax.Array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +38,7 @@ class NormalGibbs:
         return State(z, key)
 
     def sample(self, state, *_):
-        key, draw = jax.random.split(state.key)
+        key, draw = jax.random.split(state.rng_key)
         return State({"x": self.mean() + jax.random.normal(draw, (300,))}, key)
 
 
@@ -60,6 +61,31 @@ def test_a_run_resumes_only_under_the_same_model_code(tmp_path):
     np.testing.assert_array_equal(sample(tmp_path, draws=8), sample(draws=8))
     with pytest.raises(SamplerError, match="code of the model"):
         sample(tmp_path, draws=12, shift=1.0)
+
+
+class Walk:
+    """Each chain starts far from the others, and stays near its start."""
+
+    def init(self, key, *_):
+        return State({"x": 100 * jax.random.normal(key)}, jax.random.fold_in(key, 1))
+
+    def sample(self, state, *_):
+        key, draw = jax.random.split(state.rng_key)
+        return State({"x": state.z["x"] + 0.01 * jax.random.normal(draw)}, key)
+
+
+def test_all_chains_go_on_from_the_best_search_and_a_killed_run_resumes_to_the_same_draws(tmp_path):
+    def walk(**settings):
+        mcmc = Mcmc(chains=4, warmup=60, draws=6)
+        return run_chains(Walk(), (), record=lambda s: {"lp": s.z["x"]}, mcmc=mcmc, seed=0, **settings).draws["lp"]
+
+    search = {"merit": lambda draws: draws["lp"].mean()}
+    apart, together = walk(), walk(**search, checkpoint=tmp_path)
+    assert np.ptp(apart) > 10
+    np.testing.assert_allclose(together, apart.max(), atol=0.5)
+    assert len(np.unique(together)) == together.size
+    shutil.rmtree(tmp_path / "chain2")
+    np.testing.assert_array_equal(walk(**search, checkpoint=tmp_path), together)
 
 
 def test_a_density_that_the_kernel_would_ignore_is_refused_by_site():
