@@ -17,7 +17,6 @@ def edited(path, **keys):
     return path
 
 
-@pytest.mark.slow
 def test_a_prior_that_does_not_suit_the_lab_gains_on_minutes_that_were_left_out(tmp_path):
     """The prior expects nearly all speech to be to the group."""
     (unsuited := tmp_path / "unsuited.yaml").write_text(

@@ -47,7 +47,6 @@ def test_conditionals_follow_the_model_density():
     assert_within_error(terms.mean(0), terms.std(0) / np.sqrt(chains), "Stein identities")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "prior", "data"),
     [

@@ -91,7 +91,6 @@ def p_value(labels, spherical):
     return stats.chisquare(np.bincount(bins[labels @ PLACES], minlength=len(expected)), expected).pvalue
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", MOVES)
 def test_move_keeps_the_exact_posterior(name):
     states, log_joint = exact(spherical := name.startswith("round"))

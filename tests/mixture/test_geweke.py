@@ -58,7 +58,6 @@ def statistics(key, prior, z):
     return jnp.array([*values, *jnp.arcsinh(likelihood.means[own]), jnp.log(jnp.square(sites["scores"]).sum())])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_kernel_leaves_the_joint_distribution_unchanged(name):
     sampler, prior = CASES[name]

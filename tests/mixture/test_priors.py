@@ -21,9 +21,11 @@ from shigusa.inference.mixture.fit import _record
 from shigusa.inference.mixture.kernel import MixtureGibbs
 from shigusa.inference.mixture.settings import Sampler
 from shigusa.inference.settings import Mcmc
-from shigusa.models.mixture.priors import NormalInverseWishart
+from shigusa.models.mixture.priors import LkjHalfNormal, NormalInverseWishart
 
 CONF = files("shigusa.conf") / "expressions"
+SHIPPED = sorted(path.stem for path in (CONF / "prior").iterdir())
+EXHAUSTIVE = pytest.mark.exhaustive
 SCORES = np.array([[1.1, 0.3], [-0.8, -0.6], [1.4, 0.9], [0.1, 1.2], [0.4, -1.5], [-0.3, 0.2]])
 GIBBS = MixtureGibbs(Sampler(scans=2))
 
@@ -72,7 +74,7 @@ def record_nuts(state, *model_args):
 
 
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
-@pytest.mark.parametrize("name", ["outside"])
+@pytest.mark.parametrize("name", [*(pytest.param(name, marks=EXHAUSTIVE) for name in SHIPPED), "outside"])
 def test_posterior_matches_nuts_with_the_labels_summed_out(name):
     prior = jax.tree_util.Partial(equicorrelated) if name == "outside" else shipped(name)
     mcmc = Mcmc(chains=2, warmup=300, draws=2000)
@@ -90,7 +92,9 @@ def test_posterior_matches_nuts_with_the_labels_summed_out(name):
         assert abs(draws.mean() - reference[statistic].mean()) < 4 * error < 0.6 * draws.std(), statistic
 
 
-@pytest.mark.parametrize("prior", [NormalInverseWishart(clusters=2)], ids=type)
+@pytest.mark.parametrize(
+    "prior", [NormalInverseWishart(clusters=2), pytest.param(LkjHalfNormal(clusters=2), marks=EXHAUSTIVE)], ids=type
+)
 def test_each_hyperparameter_changes_the_draws_and_compiles_nothing(prior):
     def draws(prior):
         mcmc = Mcmc(chains=1, warmup=0, draws=10)

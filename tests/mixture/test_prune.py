@@ -2,9 +2,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from shigusa.inference.mixture.conjugate import Hyper, augment, moments
+from shigusa.inference.mixture.kernel import MixtureGibbs
 from shigusa.inference.mixture.prune import prune
+from shigusa.inference.mixture.settings import PRUNE_AT, Sampler
+from shigusa.models.mixture.priors import NormalInverseWishart
 
 K, D, N = 6, 8, Hyper.BLOCK + 101
 
@@ -33,3 +37,15 @@ def test_only_a_surplus_cluster_is_dissolved(shadow_probability):
     np.testing.assert_array_equal(pruned(labels), labels)
     np.testing.assert_array_equal(pruned(with_surplus(scores, labels)), labels)
     np.testing.assert_array_equal(pruned(labels // K * K), labels // K * K)
+
+
+def test_the_kernel_prunes_in_warm_up_and_never_after():
+    scores, labels = planted(0.5)
+    shadow, cluster = np.divmod(with_surplus(scores, labels), K)
+    kernel = MixtureGibbs(Sampler(scans=0, sign_flip=False))
+    arguments = NormalInverseWishart(clusters=K), scores
+    start = kernel.init(jax.random.key(0), 0, {"cluster": cluster, "shadow": shadow}, arguments, {})
+    step = jax.jit(kernel.sample)
+    during, after = (step(start._replace(warmup_left=jnp.int32(left)), arguments, {}) for left in (PRUNE_AT[0], 0))
+    assert adjusted_rand_score(during.z["cluster"], labels % K) > 0.99
+    assert adjusted_rand_score(after.z["cluster"], labels % K) < 0.9

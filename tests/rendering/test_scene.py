@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from shigusa.experiments.demo.expressions import HABITS, write_recordings
 from shigusa.experiments.rendering.raster import rasterise
 from shigusa.experiments.rendering.scene import Head, Light, Patch, render
+from shigusa.features.expression.extract import extract_windows
 from shigusa.features.expression.frontalization import align, head_pose
 from shigusa.features.video.encode import write_video
 from shigusa.features.video.landmarks import video_landmarks
@@ -54,3 +56,13 @@ def test_lamp_side_and_heads_off_the_picture():
     left, right = (render([Head()], light=Light(azimuth)).mean(axis=(0, 2)) for azimuth in (-60, 60))
     assert right[270] > left[270] and right[210] < left[210]
     np.testing.assert_array_equal(render([Head(x=3)]), render([]))
+
+
+@pytest.mark.exhaustive
+def test_demo_recordings_are_usable_and_show_the_habits(tmp_path):
+    windows = extract_windows(write_recordings(tmp_path, seed=0))
+    assert set(windows.person.values) == set(HABITS)
+    assert (windows.used > 0.85 * 3 * windows.seconds).all()
+    assert (windows.video != "").any()
+    brows = np.abs(windows.after - windows.before).sel(xy="y")[:, 17:27].mean("point")
+    assert brows.groupby(windows.person).mean().idxmax() == "brow-raiser"

@@ -66,7 +66,6 @@ def coefficients(outcomes, design, **options):
     return fit_study(outcomes, design, mcmc=SHORT, **options)["posterior"]["coefficient"].to_numpy()[0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "studies"), [("group", 40), ("score", 40)])
 def test_intervals_cover_planted_effects(kind, studies):
     rng, covered, ratios = np.random.default_rng(1), [], []

@@ -1,7 +1,4 @@
-"""The how-to pages' code, run in order as a reader would: on a small study, with short chains.
-
-`shigusa conversation` only composes its settings, since compiling its sampler once more would take a minute.
-"""
+"""The how-to pages' code, run in order as a reader would: on a small study, with short chains."""
 
 import re
 import shlex
@@ -19,7 +16,7 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re
 SHELL = f"""
 shigusa() {{
   if [ "$1" = expressions ]; then set -- "$@" {shlex.join(OVERRIDES)}; fi
-  if [ "$1" = conversation ]; then set -- "$@" --cfg job; fi
+  if [ "$1" = conversation ]; then set -- "$@" mcmc.chains=2 mcmc.warmup=30 mcmc.draws=30; fi
   {shlex.quote(SHIGUSA)} "$@"
 }}
 """
