@@ -4,6 +4,7 @@ import ast
 import functools
 import hashlib
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,10 +12,11 @@ from pathlib import Path
 PLUMBING = frozenset(
     Path(__file__).parent / name for name in ("cache.py", "errors.py", "locks.py", "sources.py", "video/isolation.py")
 )
+_CALLED_APART = re.compile(r"\.(\w+):\w+")
 
 
 def code_digest(function: Callable[..., object]) -> bytes:
-    """Cover the function's module, all that it imports relatively, and the data files that any of them names.
+    """Cover the function's module, all that it imports relatively or calls apart, and the data files that they name.
 
     Comments, docstrings and layout do not count.
     """
@@ -43,4 +45,6 @@ def _digest(start: Path) -> bytes:
                 waiting += [source.with_suffix(".py"), *(source / f"{name.name}.py" for name in node.names)]
             elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value in beside:
                 waiting.append(path.with_name(node.value))
+            elif isinstance(node, ast.Constant) and (called := _CALLED_APART.fullmatch(str(node.value))):
+                waiting.append(path.with_name(f"{called[1]}.py"))
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(content).digest() for content in contents.values()))).digest()

@@ -1,6 +1,7 @@
 """From an input to one dataset of clean windows, with an account of everything that was left out."""
 
 import logging
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -105,11 +106,19 @@ def _cut(
         notes.append(f"It ends at {last:g} s, before the end that the manifest gives, {recording.end_s:g} s.")
         logger.warning("%s: %s", recording.path, notes[-1])
     windows = cut_windows(track, start, end, weights, settings, overlap)
+    windows = windows._replace(before=_off_heap(windows.before), after=_off_heap(windows.after))
     error = ""
     if not len(windows.start_s):
         cause = _by_reason(windows.left_out) or f"it lasts {end - start:.2g} s"
         error = f"{recording.path} has no usable window of {settings.window_s:.2g} s ({cause})."
     return Outcome(windows, end - start, error, " ".join(notes))
+
+
+def _off_heap(array: np.ndarray) -> np.ndarray:
+    """A copy whose memory goes back to the system when it is freed, as that of many mid-sized arrays would not."""
+    copy = np.ndarray(array.shape, array.dtype, mmap.mmap(-1, max(array.nbytes, 1), access=mmap.ACCESS_COPY))
+    copy[...] = array
+    return copy
 
 
 def _assemble(recordings: Sequence[Recording], outcomes: list[Outcome], window_s: float) -> xr.Dataset:

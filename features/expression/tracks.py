@@ -3,14 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..video.isolation import stop_calls
+from ..video.isolation import side_by_side
 from ..video.landmarks import video_landmarks
 from .landmark_files import Track, read_landmarks
 from .recording import Recording, is_video
@@ -83,20 +82,10 @@ def _load_all(sources: Sequence[Source], settings: ExpressionFeatures) -> Iterat
             videos.append(source)
         else:
             yield _load(source, settings)
-    if not videos:
-        return
-    import joblib
-
-    # The largest file starts first, so that it does not end last. Each thread waits for a process of its own.
-    videos.sort(key=lambda source: -source[0].stat().st_size)
-    threads = ThreadPoolExecutor(cores := joblib.cpu_count())
-    try:
-        yield from threads.map(lambda source: _load(source, settings), videos, buffersize=16 * cores)
-    except BaseException:
-        threads.shutdown(wait=False, cancel_futures=True)
-        stop_calls()
-        raise
-    threads.shutdown()
+    if videos:
+        # The largest file starts first, so that it does not end last.
+        videos.sort(key=lambda source: -source[0].stat().st_size)
+        yield from side_by_side(lambda source: _load(source, settings), videos)
 
 
 def _load(source: Source, settings: ExpressionFeatures) -> tuple[Source, Track | str]:

@@ -18,17 +18,14 @@ from .settings import HeadTracking
 from .shape import FACE_CENTRE, FACE_WIDTH_CM, fit_shape, pose_from_landmarks
 from .stretches import stretches
 from .tracker import KeyframeTracker
-from .weights import face_mesh_weights
 
 _SHAPE_VIEWS, _FORWARD_VIEWS = 12, 50
 
 
 def measure_video(path: str | Path, count: int | None, settings: HeadTracking) -> xr.Dataset:
     """What `track_heads` returns, uncached."""
-    if settings.tracker == "keyframes":
-        face_mesh_weights()  # if they cannot be had, say so before the long first pass
     following = Following(smallest_face=settings.smallest_face, predictor=settings.predictor)
-    followed = follow_faces(path, following, count, apart=True)
+    followed = follow_faces(path, following, count)
     people = principal(followed.people, count)
     if count and len(people) < count:
         raise InputError(f"{path} shows {len(people)} face(s), fewer than the {count} people who should be in it.")

@@ -7,8 +7,10 @@ import xarray as xr
 
 from ..cache import cached
 from ..errors import InputError
+from ..video.isolation import call_apart
 from ..video.settings import MAX_FACES
 from .settings import HeadTracking
+from .weights import face_mesh_weights
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +32,9 @@ def track_heads(path: str | Path, people: int | None = None, settings: HeadTrack
         raise InputError(f"{path}: from 1 to {MAX_FACES} people can be tracked in one video, not {people}.")
 
     def compute() -> xr.Dataset:
-        from .measure import measure_video  # imported here, so that a cached result loads no video library
-
-        return measure_video(path, people, settings)
+        if settings.tracker == "keyframes":
+            face_mesh_weights()  # if they cannot be had, say so before the long first pass
+        return call_apart(f"{__package__}.measure:measure_video", path, people, settings)
 
     result = cached("heads", [path, *filter(None, [settings.predictor])], [people, settings], compute)
     for note in result.attrs["notes"].splitlines():

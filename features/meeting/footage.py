@@ -10,6 +10,7 @@ import xarray as xr
 from ..errors import InputError
 from ..heads.settings import HeadTracking
 from ..heads.track import track_heads
+from ..video.isolation import side_by_side
 from .file import IGNORE, MeetingFile
 from .heads import CUES
 
@@ -30,12 +31,16 @@ def track_people(meeting: MeetingFile, settings: HeadTracking) -> Tracks:
 
         for path in meeting.video.values():
             probe(path)  # a file that is not a video is a mistake, where a video with no face is a failed camera
-        failures = {}
-        for person, path in meeting.video.items():
+
+        def track(path: Path) -> xr.Dataset | InputError:
             try:
-                tracks[person] = track_heads(path, 1, settings).isel(face=0, drop=True)
+                return track_heads(path, 1, settings).isel(face=0, drop=True)
             except InputError as error:
-                failures[person] = error
+                return error
+
+        found = dict(zip(meeting.video, side_by_side(track, meeting.video.values()), strict=True))
+        tracks = {person: result for person, result in found.items() if isinstance(result, xr.Dataset)}
+        failures = {person: result for person, result in found.items() if isinstance(result, InputError)}
         for person, error in failures.items():
             if not tracks:
                 raise error

@@ -4,7 +4,8 @@ import os
 import pkgutil
 import signal
 import threading
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ def call_apart(function: str, path: str | Path, *arguments: object) -> Any:
         worker = ProcessPoolExecutor(1, timeout=_IDLE_S, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"})
     _busy.add(worker)
     try:
-        result = worker.submit(_call, Path.cwd(), function, path, *arguments).result()
+        result = worker.submit(_call, Path.cwd(), dict(os.environ), function, path, *arguments).result()
     except InputError:
         _idle.append(worker)
         raise
@@ -42,10 +43,19 @@ def call_apart(function: str, path: str | Path, *arguments: object) -> Any:
     return result
 
 
-def stop_calls() -> None:
-    """End the calls that other threads are waiting for."""
-    for worker in list(_busy):
-        worker.shutdown(kill_workers=True)
+def side_by_side[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield `work` of each item in order, from a thread for each core. An error ends the others' `call_apart`."""
+    import joblib
+
+    threads = ThreadPoolExecutor(cores := joblib.cpu_count())
+    try:
+        yield from threads.map(work, items, buffersize=16 * cores)
+    except BaseException:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in list(_busy):
+            worker.shutdown(kill_workers=True)
+        raise
+    threads.shutdown()
 
 
 def _start() -> None:
@@ -53,6 +63,7 @@ def _start() -> None:
     tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a killed process would leave behind
 
 
-def _call(folder: Path, function: str, *arguments: object) -> Any:
+def _call(folder: Path, environment: dict[str, str], function: str, *arguments: object) -> Any:
     os.chdir(folder)
+    os.environ.update(environment)
     return pkgutil.resolve_name(function)(*arguments)

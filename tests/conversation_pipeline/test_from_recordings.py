@@ -23,7 +23,7 @@ def test_a_rendered_meeting_goes_from_video_and_sound_to_frames(tmp_path):
     found = pd.merge_asof(truth.assign(time_s=truth.start_s + 0.05), frames.astype({"time_s": float}), on="time_s")
     accuracy = np.mean([row[f"gaze_{row.person}"] == row.target for _, row in found.iterrows()])
     print(f"gaze accuracy {accuracy:.3f}")
-    assert accuracy >= 0.85
+    assert accuracy >= 0.9
     assert probe(tmp_path / "run/overlay.mp4").duration_s == pytest.approx(30, abs=0.6)
 
 

@@ -13,6 +13,7 @@ from shigusa.experiments.rendering.scene import Head, Patch
 from shigusa.experiments.rendering.trials import RATE, agreement, hard_trial, occlusion_trial
 from shigusa.features.errors import InputError
 from shigusa.features.heads import stretches
+from shigusa.features.heads.measure import measure_video
 from shigusa.features.heads.settings import HeadTracking
 from shigusa.features.heads.track import track_heads
 from shigusa.features.video.decode import Frame, frames
@@ -33,7 +34,7 @@ def assert_accurate(measured, truth):
 def test_turns_to_profile_with_movement_light_speech_and_cover(tmp_path, monkeypatch):
     monkeypatch.setattr(stretches, "_MOST_FRAMES", 60)
     trial = hard_trial(21, 8)
-    heads = track_heads(write_video(tmp_path / "a.mp4", trial.pictures, RATE), 1).isel(face=0)
+    heads = measure_video(write_video(tmp_path / "a.mp4", trial.pictures, RATE), 1, HeadTracking()).isel(face=0)
     assert_accurate(heads["yaw_deg"].values, trial.angles_deg[:, 0])
     assert abs(np.mean(heads["yaw_deg"].values - trial.angles_deg[:, 0])) < 4
     assert agreement(heads["pitch_deg"].values, trial.angles_deg[:, 1]).deviation_deg < 2.5

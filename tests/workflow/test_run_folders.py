@@ -108,11 +108,13 @@ def test_a_cache_that_cannot_be_written_stops_nothing(tmp_path, monkeypatch, cap
         ("other.npz", "2", False),
         ("c.py", "d = 'weights.npz'\ne = 2", True),
         ("weights.npz", "2", True),
+        ("apart.py", "x = 2", True),
     ],
 )
 def test_the_cache_follows_only_the_code_that_computes_a_feature(tmp_path, name, content, matters):
     files = {
-        "a.py": "def compute():\n    from . import b",
+        "a.py": "def compute():\n    from . import b\n    call(f'{__package__}.apart:x')",
+        "apart.py": "x = 1",
         "b.py": '"""Words."""\nfrom .c import d',
         "other.py": "x = 1",
     }
