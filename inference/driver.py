@@ -176,7 +176,8 @@ def _strong[Tree](tree: Tree) -> Tree:
     return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.asarray(leaf).dtype), tree)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+# It runs once, so optimising it would cost more than it saves.
+@functools.partial(jax.jit, static_argnums=(0, 1, 2), compiler_options={"xla_backend_optimization_level": 0})
 def _start(
     kernel: MCMCKernel,
     average: Statistic,
