@@ -22,7 +22,7 @@ def agreement(first: Summary, second: Summary) -> float:
     if first.command == "conversation":
         both = pd.merge_asof(first.labels, second.labels, on="time_s", by="meeting", direction="nearest")
         both = both.query("regime_x != '' and regime_y != ''")
-        return float(np.mean(both["regime_x"].to_numpy() == both["regime_y"].to_numpy()))
+        return len(both.query("regime_x == regime_y")) / len(both) if len(both) else np.nan
     both = paired(first.labels, second.labels).query("stratum != 'still' and stratum_other != 'still'")
     # Strata that were fitted apart would agree by their thresholds alone, so each is scored on its own.
     apart = first.stratified and second.stratified

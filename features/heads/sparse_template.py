@@ -4,7 +4,7 @@ Otsuka, Yamato & Murase, "Modeling and Probabilistic Inference of Conversation S
 Face-to-face Setting Based on Visual Head Tracking", sections 3.3 and 3.4.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -50,7 +50,7 @@ def make_templates(view: View, pose: Pose) -> Templates:
     steepness = np.linalg.norm(slope, axis=-1)
     zero_crossing = (cv2.dilate(laplacian, block) > 0) & (laplacian <= 0)
     boundary = _spread_out(steepness * zero_crossing, (POINTS - len(extrema)) // 2, 7)
-    across = (slope / (steepness[..., None] + 1e-6))[boundary[:, 1], boundary[:, 0]] * _DIPOLE_CM / _STEP_CM
+    across: Any = (slope / (steepness[..., None] + 1e-6))[boundary[:, 1], boundary[:, 0]] * _DIPOLE_CM / _STEP_CM
     chosen = np.rint(np.concatenate([extrema, boundary + across, boundary - across])).astype(int)
     chosen = np.resize(chosen, (POINTS, 2))  # repeats a few, so that every person shares one compiled filter
     at = chosen[:, 1].clip(0, x.shape[0] - 1), chosen[:, 0].clip(0, x.shape[1] - 1)
@@ -71,15 +71,17 @@ class HeadRegion:
     """The part of the picture that has been moving, from accumulated differences between frames."""
 
     def __init__(self, image: np.ndarray) -> None:
-        self._previous, self._moved = image, np.zeros_like(image)
+        self._previous: Any = image
+        self._moved: Any = np.zeros_like(image)
         self._mask = np.ones(image.shape, np.uint8)
 
     def update(self, image: np.ndarray) -> np.ndarray:
-        difference = np.maximum(cv2.absdiff(image, self._previous) - 3, 0)  # less than this is noise
+        change: Any = cv2.absdiff(image, self._previous)
+        difference = (change - 3).clip(0)  # less than this is noise
         self._previous, self._moved = image, _MEMORY * self._moved + difference
         moving = self._moved > max(0.1 * float(self._moved.max()), 5)
         # Smooth skin shows no difference, so each row is filled between its ends. At rest, the last region stays.
         if moving.sum() > 300:
-            rows = cv2.dilate(moving.astype(np.uint8), np.ones((9, 1), np.uint8))
+            rows: Any = cv2.dilate(moving.astype(np.uint8), np.ones((9, 1), np.uint8))
             self._mask = np.maximum.accumulate(rows, 1) & np.maximum.accumulate(rows[:, ::-1], 1)[:, ::-1]
         return self._mask

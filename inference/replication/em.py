@@ -107,7 +107,8 @@ def _log_weights(directions: Directions, fits: Fits) -> tuple[np.ndarray, np.nda
 def _exponentiate(weights: np.ndarray) -> np.ndarray:
     """Turn log weights into weights relative to each window's largest, in place, and return the largest."""
     weights -= (largest := weights.max(1, keepdims=True))
-    np.exp(np.maximum(weights, LOWEST_EXPONENT, out=weights), out=weights)
+    np.maximum(weights, LOWEST_EXPONENT, out=weights)
+    np.exp(weights, out=weights)
     return largest
 
 

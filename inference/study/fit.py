@@ -59,8 +59,9 @@ def arrange(outcomes: Outcomes, design: Design) -> tuple[StudyData, list[str], n
     values, part, person = outcomes.values, outcomes.part, design.person
     seen, centre = ~np.isnan(values), np.nanmean(values, 0)
     # The model conditions on the shares' sum, which takes the factor 1 - share off a multinomial's variance again.
-    variance = np.where(seen, outcomes.variance, 0) / np.where(part, np.maximum(1 - centre, 1e-6), 1)
-    unit = np.sqrt(np.maximum(np.nanvar(values, axis=0), np.nanmedian(np.where(seen, outcomes.variance, np.nan), 0)))
+    variance: Any = np.where(seen, outcomes.variance, 0) / np.where(part, np.maximum(1 - centre, 1e-6), 1)
+    known: Any = np.where(seen, outcomes.variance, np.nan)
+    unit: Any = np.maximum(np.nanvar(values, axis=0), np.nanmedian(known, 0)) ** 0.5
     recording = labels(person, design.recording)
     take, slot = _ranks(person[np.unique(recording, return_index=True)[1]])[recording], _ranks(recording)
 
