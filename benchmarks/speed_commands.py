@@ -37,36 +37,40 @@ def cpu_seconds(*command: str | Path, caches: Path) -> float:
 
 
 def inputs(folder: Path, data: Path | None) -> dict[str, list[Path]]:
-    """For each command, the input that warms the caches and the one that is timed."""
+    """For each case, which starts with its command, the input that warms the caches and the one that is timed."""
     recordings = data / "ravdess" if data else write_recordings(folder / "recordings")
     people = sorted(path for path in recordings.iterdir() if path.is_dir())
     for name, chosen in {"first": people[: 2 * len(people) // 3], "second": people[2:]}.items():
         for person in chosen:
             shutil.copytree(person, folder / name / person.name)
-    meetings = sorted(data.glob("ami/*/labelled_gaze.yaml"))[:2] if data else 2 * [write_meeting(folder / "meeting")]
-    return {"expressions": [folder / "first", folder / "second"], "conversation": meetings}
+    found = {"expressions": [folder / "first", folder / "second"]}
+    if not data:
+        return found | {"conversation": [write_meeting(folder / f"{n}", n, 800 + 700 * n) for n in range(2)]}
+    meetings = sorted((data / "ami").iterdir())
+    kinds = ("labelled_gaze", "simulated_heads")
+    return found | {f"conversation {kind}": [meetings[n] / f"{kind}.yaml" for n in (0, -1)] for kind in kinds}
 
 
 def run(quick: bool, data: Path | None = None, before: Path | None = None) -> list[dict]:
     rows = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for command, sources in inputs(folder, data).items():
-            options, spent = ["mcmc=quick"] * quick, {}
+        for case, sources in inputs(folder, data).items():
+            command, options, spent = case.split()[0], ["mcmc=quick"] * quick, {}
             for side, program in {"now": SHIGUSA, "before": before}.items():
                 spent[side] = [
                     cpu_seconds(
-                        program, command, source, "-o", folder / f"{side}{command}{n}", *options, caches=folder / side
+                        program, command, source, "-o", folder / f"{side}{case}{n}", *options, caches=folder / side
                     )
                     for n, source in enumerate(sources if program else [])
                 ]
             cold, warm = spent["now"]
             script = FUNCTION.format(command)
-            called = cpu_seconds(sys.executable, "-c", script, sources[1], folder / command, caches=folder / "now")
-            rows.append(row(f"shigusa {command}", warm, "its first run, with empty caches", cold, "CPU s"))
+            called = cpu_seconds(sys.executable, "-c", script, sources[1], folder / case, caches=folder / "now")
+            rows.append(row(f"shigusa {case}", warm, "its first run, with empty caches", cold, "CPU s"))
             rows.append(row(f"analyse_{command}", called, "the command", warm, "CPU s"))
             if before:
-                rows.append(row(f"shigusa {command}", warm, "the other release", spent["before"][1], "CPU s"))
+                rows.append(row(f"shigusa {case}", warm, "the other release", spent["before"][1], "CPU s"))
     return rows
 
 

@@ -23,9 +23,9 @@ labels:  # for scoring only
 """
 
 
-def write_meeting(folder: str | Path, seed: int = 0) -> Path:
+def write_meeting(folder: str | Path, seed: int = 0, duration_s: float = DURATION_S) -> Path:
     """Write a meeting file with its speech, heads and true labels, and return its path."""
-    folder, meeting = Path(folder), simulate_meeting(PEOPLE, DURATION_S, seed)
+    folder, meeting = Path(folder), simulate_meeting(PEOPLE, duration_s, seed)
     folder.mkdir(parents=True, exist_ok=True)
     step_s = meeting.attrs["step_s"]
 
