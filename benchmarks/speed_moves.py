@@ -20,8 +20,8 @@ from shigusa.inference.mixture.classify import is_round
 from shigusa.models import NormalInverseWishart, OneVariance
 
 WINDOWS = 2000
-WITHOUT = {"the collapsed scan": {"scans": 0}, "antithetic visits": {"antithetic": False}}
-WITHOUT_IF_ROUND = {True: {"the Hamiltonian move": {"leapfrogs": 0}}, False: {"pruning": {"prune": False}}}
+ROUND = {"without the Hamiltonian move": {"leapfrogs": 0}, "with a collapsed scan": {"scans": 1}}
+FREE = {"without the collapsed scan": {"scans": 0}, "without antithetic visits": {"antithetic": False}}
 
 
 def simulated(clusters: int = 6) -> tuple[np.ndarray, dict[str, Any]]:
@@ -54,8 +54,8 @@ def run(quick: bool, posterior: Path | None = None) -> list[dict]:
         return ess / spent
 
     case, default = f"{type(given['prior']).__name__}, {len(scores):,} x {scores.shape[1]}", rate()
-    without = WITHOUT | WITHOUT_IF_ROUND["start" in given]
-    return [row(case, default, f"without {name}", rate(**settings), "ESS/CPU s") for name, settings in without.items()]
+    changes = ROUND if "start" in given else FREE
+    return [row(case, default, name, rate(**settings), "ESS/CPU s") for name, settings in changes.items()]
 
 
 if __name__ == "__main__":

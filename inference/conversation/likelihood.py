@@ -53,12 +53,12 @@ def step_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[
         weights = add_up(moved[:, :, None] * shifts, 1) * shift[..., None] + moved * stays * stay[..., None]
         each = add_up(weights, 1)
         floors = onward * speech * math.prod(jnp.unstack(each / onward))
-        return (weights * (floors / floors.sum() / each)[:, None], floors / floors.sum()), (floors.sum(), scale)
+        belief = weights * (floors / floors.sum() / each)[:, None]
+        return (belief, floors / floors.sum()), jnp.log(floors.sum()) + jnp.log(scale).sum()
 
     inputs, floors = (
         (*gaze_evidence(model, meeting, sites), speech_evidence(model, meeting, sites)),
         jnp.eye(len(lasts)),
     )
     start = first_gaze(tables)[..., None] * floors[-1], floors[-1]
-    likelihood, scale = scan_steps(step, start, inputs, meeting.steps)
-    return jnp.log(likelihood) + jnp.log(scale).sum((1, 2))
+    return scan_steps(step, start, inputs, meeting.steps) * meeting.present

@@ -53,7 +53,8 @@ def list_moves(model: Model, structure: Structure, sampler: Sampler, windows: in
     table = [
         (_free_sites, structure.free, model, structure),
         (_prune, collapses and not spherical and sampler.prune and windows >= LARGE_STRATUM),
-        (_scan, collapses and sampler.scans != 0, sampler, spherical),
+        (_scan, collapses and not spherical and sampler.scans != 0, sampler),
+        (_round_scan, spherical and (sampler.scans or not sampler.vectorised), sampler),
         (_sign_flip, collapses and sampler.sign_flip),
         (_parameters, True, structure),
         (_more_sweeps, sampler.vectorised > 1, structure, sampler.vectorised - 1),
@@ -84,9 +85,11 @@ def _prune(key: Array, chain: Chain) -> Chain:
     return chain.labelled(jax.lax.cond(due, prune, lambda *_: chain.labels, key, *chain.collapsed))
 
 
-def _scan(sampler: Sampler, spherical: bool, key: Array, chain: Chain) -> Chain:
-    if spherical:
-        return chain.labelled(one_variance_scan(key, *chain.collapsed, sampler.scans, sampler.antithetic))
+def _round_scan(sampler: Sampler, key: Array, chain: Chain) -> Chain:
+    return chain.labelled(one_variance_scan(key, *chain.collapsed, sampler.scans or 1, sampler.antithetic))
+
+
+def _scan(sampler: Sampler, key: Array, chain: Chain) -> Chain:
     windows = len(chain.labels)
     sweeps = jnp.where(chain.warmup_left > 0, sampler.scans_for(windows, warmup=True), sampler.scans_for(windows))
     labels, densities = collapsed_scan(key, *chain.collapsed, sweeps, sampler.antithetic)

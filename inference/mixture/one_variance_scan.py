@@ -18,12 +18,11 @@ BLOCK = 128
 
 
 def one_variance_scan(
-    key: Array, points: Points, hyper: Hyper, labels: Labels, sums: Scatters, sweeps: int | None, antithetic: bool
+    key: Array, points: Points, hyper: Hyper, labels: Labels, sums: Scatters, sweeps: int, antithetic: bool
 ) -> Labels:
-    """Visit the windows in turn from a random one: `sweeps` times each, or with None a block of them once."""
     dim, total, windows = points.shape[1] - 1, np.int32(len(hyper.alpha)), used_rows(points)
     odd, length = np.r_[False, [True] * dim, False], jnp.minimum(windows, BLOCK)
-    visits = length if sweeps is None else sweeps * windows
+    visits, scatter = sweeps * windows, hyper.scatter + sums
     running_total = np.triu(np.ones((2 * total, 2 * total), np.float32))
 
     def shift(state: Array, point: Array, label: Array) -> Array:
@@ -48,7 +47,7 @@ def one_variance_scan(
 
     def scan_block(index: Array, carry: tuple[Array, Labels]) -> tuple[Array, Labels]:
         uniforms = jax.random.uniform(jax.random.fold_in(key, index), (BLOCK,), jnp.float32)
-        rows = (first + index * length + np.arange(BLOCK)) % windows
+        rows = (index * length + np.arange(BLOCK)) % windows
         products = hyper.products(points[rows])
 
         def step(place: Array, carry: tuple[Array, Labels]) -> tuple[Array, Labels]:
@@ -58,8 +57,6 @@ def one_variance_scan(
         state, new = lax.fori_loop(0, jnp.minimum(length, visits - index * length), step, (carry[0], carry[1][rows]))
         return state, carry[1].at[jnp.where(np.arange(BLOCK) < length, rows, len(labels))].set(new, mode="drop")
 
-    key, first_key = jax.random.split(key)
-    first, scatter = jnp.int32(jax.random.uniform(first_key) * windows), hyper.scatter + sums
     state = jnp.vstack([jnp.linalg.trace(scatter[:, :-1, :-1]), scatter[:, -1].T])
     return lax.fori_loop(0, -(-visits // length), scan_block, (state, labels))[1]
 

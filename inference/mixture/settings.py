@@ -15,8 +15,8 @@ PRUNE_AT = (80, 30)
 
 class Sampler(BaseModel, frozen=True, extra="forbid"):
     scans: int | None = Field(default=None, ge=0, le=1000)
-    """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows:
-    for round clusters, which have the Hamiltonian move, that is one block of them."""
+    """Sweeps of Algorithm 1 in a step. None gives a step about the same work whatever the number of windows.
+    Round clusters then make none, since beside the Hamiltonian move they add nothing."""
     antithetic: bool = True
     """Make each visit of a sweep leave the window's label as often as it can, instead of drawing the label afresh."""
     prune: bool = True

@@ -6,7 +6,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
-from conversation_cases import assert_within_error, key, mean_and_error, shipped, small_data
+from conversation_cases import assert_within_error, key, mean_and_error, shipped, small_data, small_meeting
 from jax.flatten_util import ravel_pytree
 from numpyro.infer.hmc import hmc
 from numpyro.infer.util import ParamInfo, potential_energy, unconstrain_fn
@@ -39,17 +39,17 @@ def anchored_meeting():
 MEETING = anchored_meeting()
 
 
-def unconstrained(sites, priors):
+def unconstrained(sites, priors, meeting=MEETING):
     parameters = {name: value for name, value in sites.items() if name not in STATES}
-    return ravel_pytree(unconstrain_fn(sample_parameters, (MODEL, MEETING, priors), {}, parameters))
+    return ravel_pytree(unconstrain_fn(sample_parameters, (MODEL, meeting, priors), {}, parameters))
 
 
-def record(state, _, priors):
-    return {"lp": jnp.zeros(()), "values": unconstrained(state.z, priors)[0]}
+def record(state, meeting, priors):
+    return {"lp": jnp.zeros(()), "values": unconstrained(state.z, priors, meeting)[0]}
 
 
-def gibbs(prior, mcmc):
-    arguments = MEETING, site_priors(prior, MODEL, MEETING)
+def gibbs(prior, mcmc, meeting=MEETING):
+    arguments = meeting, site_priors(prior, MODEL, meeting)
     return run_chains(GIBBS, arguments, record=record, mcmc=mcmc, seed=0).draws["values"]
 
 
@@ -85,8 +85,8 @@ def test_posterior_matches_nuts_with_the_states_summed_out(name):
 
 @pytest.mark.exhaustive
 def test_each_hyperparameter_changes_the_draws_and_compiles_nothing():
-    mcmc, prior = Mcmc(chains=1, warmup=300, draws=4), Prior()
-    usual = gibbs(prior, mcmc)
+    mcmc, prior, meeting = Mcmc(chains=1, warmup=300, draws=4), Prior(), small_meeting(place=True)
+    usual = gibbs(prior, mcmc, meeting)
     changes = (
         {name: 1.5 * value for name, value in prior if isinstance(value, float)}
         | {"away_bias_limit": 0.1}
@@ -95,9 +95,9 @@ def test_each_hyperparameter_changes_the_draws_and_compiles_nothing():
     # The other three change the model's structure, and are in test_parameters.py.
     assert Prior.model_fields.keys() - changes.keys() == {"yaw_layout", "yaw_mean_df", "sites"}
     with jax.no_tracing():
-        np.testing.assert_array_equal(gibbs(prior, mcmc), usual)
+        np.testing.assert_array_equal(gibbs(prior, mcmc, meeting), usual)
         for name, value in changes.items():
-            assert not np.allclose(gibbs(prior.model_copy(update={name: value}), mcmc), usual), name
+            assert not np.allclose(gibbs(prior.model_copy(update={name: value}), mcmc, meeting), usual), name
 
 
 @pytest.mark.parametrize(

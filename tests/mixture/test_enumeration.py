@@ -74,7 +74,7 @@ MOVES = {
     "sign_flip": lambda *chain: sign_flip(*chain)[0],
     "vectorised": vectorised,
     "round scan": functools.partial(one_variance_scan, sweeps=1, antithetic=False),
-    "round antithetic": functools.partial(one_variance_scan, sweeps=None, antithetic=True),
+    "round antithetic": functools.partial(one_variance_scan, sweeps=2, antithetic=True),
     "round sign_flip": lambda *chain: sign_flip(*chain)[0],
     "round vectorised": vectorised,
     "round hamiltonian": functools.partial(vectorised, trajectories=3),

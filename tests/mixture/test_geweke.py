@@ -26,7 +26,7 @@ CASES = {
         CONJUGATE.model_copy(update={"alpha": dist.Gamma(4.0, 5.0)}),
     ),
     "round": (
-        Sampler(leapfrogs=3),
+        Sampler(scans=1, leapfrogs=3),
         OneVariance(clusters=K, alpha=0.6, centre=0.7, beta=0.8, spread=dist.Uniform(0.5, 2)),
     ),
     "nuts": (Sampler(), LkjHalfNormal(clusters=K, alpha=0.6)),

@@ -32,8 +32,9 @@ GIBBS = MixtureGibbs(Sampler(scans=2))
 
 def shipped(name):
     register_resolver()
-    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return hydra.utils.instantiate(hydra.compose(f"prior/{name}", ["prior.clusters=2"]).prior)
+    with hydra.initialize_config_dir(str(CONF)):
+        prior = hydra.compose(f"prior/{name}", ["prior.clusters=2"]).prior
+    return hydra.utils.instantiate(prior, _execution_whitelist_=["shigusa.*", "numpyro.*"])
 
 
 def marginal_likelihood(components, scores):

@@ -69,12 +69,12 @@ directed:
     speaker starts: 0.833
     speaker stops: 7.9
   speech_share:
-    addressee: 0.0778
-    audience: 0.0254
-    centre: 0.953
-    idle: 0.000117
-    side: 0.0272
-    speaker: 0.914
+    addressee: 0.0325
+    audience: 0.0278
+    centre: 0.87
+    idle: 1.81e-05
+    side: 0.0263
+    speaker: 0.837
 traits:
   spread:
     attention_bias: 0.32
@@ -101,63 +101,63 @@ two people:
     idle starts: 14100.0
     idle stops: 0.0902
   speech_share:
-    audience: 0.0778
-    centre: 0.914
-    idle: 0.000117
+    audience: 0.0325
+    centre: 0.837
+    idle: 1.81e-05
 undirected:
   floor_change:
-    convergence: 10.1
-    divergence: 4.46
-    dyad: 5.61
+    convergence: 4.96
+    divergence: 5.9
+    dyad: 4.92
   floor_next:
-    'convergence, dyad: overlapping': 0.853
-    'convergence: convergence': 0.402
-    'convergence: divergence': 0.262
-    'divergence: convergence': 0.43
-    'dyad, convergence: overlapping': 0.859
-    'dyad, dyad: overlapping': 0.926
-    'dyad: convergence': 0.672
-    'dyad: divergence': 0.258
+    'convergence, dyad: overlapping': 0.868
+    'convergence: convergence': 0.356
+    'convergence: divergence': 0.0727
+    'divergence: convergence': 0.194
+    'dyad, convergence: overlapping': 0.889
+    'dyad, dyad: overlapping': 0.905
+    'dyad: convergence': 0.715
+    'dyad: divergence': 0.117
   gaze_change:
-    audience at audience: 0.993
+    audience at audience: 1.53
     audience at away: 5.72
-    audience at centre: 2.96
-    centre at audience: 1.31
-    centre at away: 3.57
-    idle at away: 18.2
-    idle at idle: 2.3
-    member at away: 3.77
-    member at member: 3.45
-    member at side: 0.84
-    side at away: 4.43
-    side at member: 1.88
-    side at side: 0.987
+    audience at centre: 2.66
+    centre at audience: 1.27
+    centre at away: 4.06
+    idle at away: 19.7
+    idle at idle: 2.49
+    member at away: 5.02
+    member at member: 2.85
+    member at side: 1.03
+    side at away: 4.17
+    side at member: 1.92
+    side at side: 1.62
   gaze_next:
-    'audience from away: centre': 0.839
-    'audience from person: away': 0.702
-    'audience from person: centre': 0.849
-    'centre from person: away': 0.515
-    'idle from person: away': 0.732
-    'member from away: member': 0.835
-    'member from person: away': 0.678
-    'member from person: member': 0.868
-    'side from away: member': 0.936
-    'side from person: away': 0.587
-    'side from person: member': 0.826
+    'audience from away: centre': 0.701
+    'audience from person: away': 0.705
+    'audience from person: centre': 0.73
+    'centre from person: away': 0.443
+    'idle from person: away': 0.787
+    'member from away: member': 0.699
+    'member from person: away': 0.659
+    'member from person: member': 0.78
+    'side from away: member': 0.853
+    'side from person: away': 0.641
+    'side from person: member': 0.73
   speech_change:
-    audience starts: 51.2
-    audience stops: 0.701
-    centre starts: 0.733
-    centre stops: 17.2
-    idle starts: 1450.0
-    idle stops: 0.0958
-    member starts: 3.6
-    member stops: 3.97
-    side starts: 72.6
-    side stops: 0.658
+    audience starts: 29.1
+    audience stops: 0.844
+    centre starts: 0.932
+    centre stops: 12.9
+    idle starts: 3070.0
+    idle stops: 0.092
+    member starts: 4.49
+    member stops: 3.96
+    side starts: 59.0
+    side stops: 0.662
   speech_share:
-    audience: 0.0248
-    centre: 0.941
-    idle: 0.000172
-    member: 0.474
-    side: 0.0183
+    audience: 0.132
+    centre: 0.641
+    idle: 2.98e-05
+    member: 0.436
+    side: 0.0229
