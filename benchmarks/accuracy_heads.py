@@ -20,8 +20,8 @@ from shigusa.features.heads.track import track_heads
 from shigusa.features.video.decode import Frame, frames, probe
 from shigusa.features.video.encode import write_video
 
-# The tracker's constants were chosen on identities below 20.
-IDENTITIES = range(20, 32)
+# The tracker's constants were chosen on identities below 32.
+IDENTITIES = range(32, 52)
 
 
 def turns(data: Path, folder: Path) -> pd.DataFrame:

@@ -6,6 +6,7 @@ always where it is surest. So keyframes are made from clean frames first, and th
 
 import heapq
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ _CLOSE_IN, _POLISH = (8, 4, 1.5, 1), (4, 1.5, 1)
 _FRONTAL = 0.2  # the lopsidedness of a face turned about 20°
 _SEARCH_EVERY_S = 0.2
 _NEW_LOOK_EVERY_S = 1.0
+_OVERSTATED = 0.18  # the share of a large turn by which the compass may be over. One false alarm inflates every turn
 _MOST_NEW_KEYS = 64  # in one stretch
 
 
@@ -199,7 +201,7 @@ class _Growth:
         view, pose, time_s = stretch.views[index], step.pose, stretch.times_s[index]
         asked = (step.share >= _HELD or not atlas.keys) and self.compass.is_due(pose, step.share, atlas.fell_behind())
         bearing = self.compass.read(view, pose) if asked else None
-        caught_up = None if bearing is None else _caught_up(step, bearing)
+        caught_up = None if bearing is None else _caught_up(step, bearing, atlas.fell_behind())
         if caught_up:
             pose = caught_up
         elif step.share >= _GOOD:
@@ -219,10 +221,11 @@ class _Growth:
         self.steps[index] = step._replace(pose=key.pose, matches=[key.match(key.view(), key.pose)])
 
 
-def _caught_up(step: _Step, bearing: np.ndarray) -> Pose | None:
+def _caught_up(step: _Step, bearing: np.ndarray, before: bool) -> Pose | None:
     """The pose turned as far as the compass says, if it is clearly behind. Less will do where it has been before."""
     match, (axes, short) = next(iter(step.matches), None), step.pose.shortfalls(bearing)
-    if short.max() < COMPASS_ERROR / (2 if match and match.key.behind else 1):
+    allowed = COMPASS_ERROR if before else max(COMPASS_ERROR, _OVERSTATED * math.radians(step.pose.turn_deg()))
+    if short.max() < allowed / (2 if match and match.key.behind else 1):
         return None
     pivot = match.key.points[match.found].mean(0) if match else FACE_CENTRE
     return step.pose.turned(axes[short.argmax()] * short.max(), pivot)
