@@ -10,15 +10,23 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from .geometry import Evidence, linearise, precision_of, robust_weights
+from .geometry import Evidence, Pose, linearise, precision_of, robust_weights
 from .keyframes import Keyframe
 from .shape import landmark_evidence
 
 _STRETCH_SPREAD = 0.04  # how much deeper or flatter than the model's a keyframe's whole relief may be
 _INTEGRATED = 0.45  # at 0, turns to 75° come out about 5% too large; at 1, turns to 15° are about 15% too small
 _DAMPING = precision_of(6, 3, 10)
-COMPASS_ERROR = math.radians(6)  # about the most that the compass overstates a turn
+_COMPASS_ERROR_DEG, _OVERSTATED = 6.0, 0.18
 _COMPASS_PRECISION = math.radians(0.5) ** -2  # as stiff as the patches, whose errors are far from independent
+
+
+def compass_error(pose: Pose, trusted: bool) -> float:
+    """About the most radians by which the compass overstates a turn.
+
+    One false alarm inflates all of a person's turns. So until it is `trusted`, a share of a large turn is allowed.
+    """
+    return math.radians(max(_COMPASS_ERROR_DEG, 0 if trusted else _OVERSTATED * pose.turn_deg()))
 
 
 def adjust(keys: list[Keyframe], shape: np.ndarray, scales: tuple[float, ...]) -> None:
@@ -63,7 +71,8 @@ class _Bundle:
 
         coupling, diagonal = normal[:poses, poses:].toarray(), normal.diagonal()[poses:]
         eliminated = _divide(np.vstack([coupling, gradient[poses:]]), diagonal, self.stretch)
-        terms = [map(np.add, self._landmark_terms(key), _compass_terms(key), strict=True) for key in self.keys]
+        behind = any(key.behind for key in self.keys)
+        terms = [map(np.add, self._landmark_terms(key), _compass_terms(key, behind), strict=True) for key in self.keys]
         blocks, pulls = zip(*terms, strict=True)
         reduced = normal[:poses, :poses].toarray() + block_diag(*blocks) - eliminated[:-1] @ coupling.T
         pull = gradient[:poses] + np.concatenate(pulls) - coupling @ eliminated[-1]
@@ -72,7 +81,7 @@ class _Bundle:
         # departures' own variance. Moving skin inflates that variance, so only a part is applied.
         variance = np.square(self.prior_root * shortfall).sum() / max((1 - self.prior_root**2 / diagonal).sum(), 1)
         # No part is, where the compass has shown that turns come out too small as it is.
-        part = 0 if any(key.behind for key in self.keys) else _INTEGRATED
+        part = 0 if behind else _INTEGRATED
         torques = -part * variance * sharpening / diagonal[self.patch, None]
         np.add.at(pull.reshape(-1, 6)[:, :3], np.column_stack([self.target, self.source]), torques.reshape(-1, 2, 3))
 
@@ -116,12 +125,12 @@ class _Bundle:
         return _DAMPING + weighted @ jacobian.reshape(-1, 6), weighted @ errors.ravel()
 
 
-def _compass_terms(key: Keyframe) -> tuple[np.ndarray, np.ndarray]:
+def _compass_terms(key: Keyframe, trusted: bool) -> tuple[np.ndarray, np.ndarray]:
     """The part of the normal equations that keeps a keyframe turned at least as far as the compass says."""
     rows, short = np.zeros((2, 6)), np.zeros(2)
     if key.bearing is not None:
         rows[:, :3], short = key.pose.shortfalls(key.bearing)
-        short -= 0 if key.behind else COMPASS_ERROR
+        short -= 0 if key.behind else compass_error(key.pose, trusted)
     weighted = rows.T * _COMPASS_PRECISION * (short > 0)
     return weighted @ rows, weighted @ short
 

@@ -6,12 +6,11 @@ always where it is surest. So keyframes are made from clean frames first, and th
 
 import heapq
 import itertools
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .adjustment import COMPASS_ERROR
+from .adjustment import compass_error
 from .atlas import LEAST_PATCHES, Atlas
 from .compass import Compass
 from .geometry import Evidence, Pose, precision_of, solve_pose
@@ -30,7 +29,6 @@ _CLOSE_IN, _POLISH = (8, 4, 1.5, 1), (4, 1.5, 1)
 _FRONTAL = 0.2  # the lopsidedness of a face turned about 20°
 _SEARCH_EVERY_S = 0.2
 _NEW_LOOK_EVERY_S = 1.0
-_OVERSTATED = 0.18  # the share of a large turn by which the compass may be over. One false alarm inflates every turn
 _MOST_NEW_KEYS = 64  # in one stretch
 
 
@@ -221,11 +219,10 @@ class _Growth:
         self.steps[index] = step._replace(pose=key.pose, matches=[key.match(key.view(), key.pose)])
 
 
-def _caught_up(step: _Step, bearing: np.ndarray, before: bool) -> Pose | None:
+def _caught_up(step: _Step, bearing: np.ndarray, trusted: bool) -> Pose | None:
     """The pose turned as far as the compass says, if it is clearly behind. Less will do where it has been before."""
     match, (axes, short) = next(iter(step.matches), None), step.pose.shortfalls(bearing)
-    allowed = COMPASS_ERROR if before else max(COMPASS_ERROR, _OVERSTATED * math.radians(step.pose.turn_deg()))
-    if short.max() < allowed / (2 if match and match.key.behind else 1):
+    if short.max() < compass_error(step.pose, trusted) / (2 if match and match.key.behind else 1):
         return None
     pivot = match.key.points[match.found].mean(0) if match else FACE_CENTRE
     return step.pose.turned(axes[short.argmax()] * short.max(), pivot)
