@@ -17,10 +17,11 @@ from conversation_peers import single_site_gibbs
 from numpyro.infer.util import potential_energy, unconstrain_fn
 from run import row
 
+from shigusa.inference.contract import site_densities
 from shigusa.inference.conversation.exact import summed_model
 from shigusa.inference.conversation.kernel import ConversationGibbs, State
 from shigusa.inference.conversation.likelihood import path_densities
-from shigusa.inference.conversation.site_priors import log_priors, parameter_trace
+from shigusa.inference.conversation.site_priors import parameter_trace
 from shigusa.inference.conversation.summaries import totals
 from shigusa.inference.driver import SEGMENT
 from shigusa.models.conversation.declare import SitePriors
@@ -40,7 +41,9 @@ def advance(state: State, meeting: Meeting, priors: SitePriors, draws: int) -> t
     def draw(state: State, _: None) -> tuple[State, Any]:
         state = KERNEL.sample(state, (meeting, priors), {})
         shares = totals(MODEL, meeting, state.z["floor"], state.z["gaze"])["regime_share"]
-        terms = log_priors(parameter_trace(MODEL, meeting, priors, state.z)) | path_densities(MODEL, meeting, state.z)
+        terms = site_densities(parameter_trace(MODEL, meeting, priors, state.z)) | path_densities(
+            MODEL, meeting, state.z
+        )
         return state, (sum(terms.values()), shares)
 
     return jax.lax.scan(draw, state, length=draws)

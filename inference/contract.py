@@ -13,6 +13,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro.distributions as dist
 from jax import Array
 from jax.core import Tracer
 from jaxtyping import Bool
@@ -41,8 +42,25 @@ class Breaches:
 def site_densities(trace: Mapping[str, Any]) -> Sites:
     """Each sample site's whole log density, with any scale and mask."""
     sites = {name: site for name, site in trace.items() if site["type"] == "sample"}
+    terms = _beta_densities(sites)
+    terms |= {name: site["fn"].log_prob(site["value"]) for name, site in sites.items() if name not in terms}
     scales = {name: 1 if site.get("scale") is None else site["scale"] for name, site in sites.items()}
-    return {name: jnp.sum(scales[name] * site["fn"].log_prob(site["value"])) for name, site in sites.items()}
+    return {name: jnp.sum(scales[name] * terms[name]) for name in sites}
+
+
+def _beta_densities(sites: Mapping[str, Any]) -> Sites:
+    """The sites that are vectors of Betas share one call, since each call takes half a second to compile."""
+    rows = {}
+    for name, site in sites.items():
+        prior = site["fn"].base_dist if type(site["fn"]) is dist.Independent else None
+        prior = prior.base_dist if type(prior) is dist.ExpandedDistribution else prior
+        if type(prior) is dist.Beta and site["fn"].shape() == jnp.shape(site["value"]) == (jnp.size(site["value"]),):
+            rows[name] = jnp.stack(jnp.broadcast_arrays(prior.concentration1, prior.concentration0, site["value"]))
+    if not rows:
+        return {}
+    (yes, no, values), ends = jnp.hstack(list(rows.values())), np.cumsum([row.shape[1] for row in rows.values()])
+    parts = jnp.split(jnp.asarray(dist.Beta(yes, no).log_prob(values)), ends[:-1])
+    return {name: part.sum() for name, part in zip(rows, parts, strict=True)}
 
 
 def breaches(

@@ -18,6 +18,7 @@ from ...models.conversation.priors import Prior, site_priors
 from ...models.conversation.settings import Model
 from ...models.conversation.streams.angles import HABITS
 from ..checkpoints import Draws
+from ..contract import site_densities
 from ..declared import dump
 from ..diagnostics import MAX_RHAT, MIN_ESS, Verdict, judge, settled
 from ..driver import Chains, run_chains
@@ -27,7 +28,7 @@ from . import seating, summaries
 from .kernel import ConversationGibbs, State
 from .likelihood import path_densities, step_log_likelihoods
 from .settings import Sampler
-from .site_priors import check_priors, log_priors, parameter_trace
+from .site_priors import check_priors, parameter_trace
 from .tree import block_steps, build_tree, prefixed
 
 log = logging.getLogger(__name__)
@@ -139,7 +140,7 @@ class _Record:
 
     def __call__(self, state: State, meeting: Meeting, priors: SitePriors) -> dict[str, Array]:
         steps, block = step_log_likelihoods(self.model, meeting, state.z), block_steps(self.model)
-        prior = log_priors(parameter_trace(self.model, meeting, priors, state.z))
+        prior = site_densities(parameter_trace(self.model, meeting, priors, state.z))
         return {
             "lp": sum((prior | path_densities(self.model, meeting, state.z)).values(), jnp.zeros(())),
             "log_likelihood": jnp.pad(steps, (0, -len(steps) % block)).reshape(-1, block).sum(1),

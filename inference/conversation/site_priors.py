@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 from numpyro import handlers
@@ -85,21 +84,6 @@ def check_priors(model: Model, meeting: Meeting, priors: SitePriors) -> None:
             raise ValueError(f"The prior of {name} has no log density.") from None
         if not jnp.isfinite(density).all():
             raise ValueError(f"The log density of {name} is not finite at the centre of its prior.")
-
-
-def log_priors(trace: Trace) -> dict[str, Array]:
-    """Return each site's log density. The Beta sites share one call, since each takes half a second to compile."""
-    betas: dict[str, Any] = {
-        name: (prior.concentration1, prior.concentration0, trace[name]["value"])
-        for name, prior in conjugate_priors(trace).items()
-        if type(prior) is dist.Beta
-    }
-    found = {name: site["fn"].log_prob(site["value"]) for name, site in trace.items() if name not in betas}
-    if betas:
-        yes, no, values = jnp.hstack([jnp.stack(jnp.broadcast_arrays(*parts)) for parts in betas.values()])
-        ends = np.cumsum([len(parts[2]) for parts in betas.values()])
-        found |= zip(betas, jnp.split(jnp.asarray(dist.Beta(yes, no).log_prob(values)), ends[:-1]), strict=True)
-    return {name: density.sum() for name, density in found.items()}
 
 
 def _central_value(site: Mapping[str, Any]) -> Array:

@@ -19,11 +19,12 @@ from conversation_cases import (
 )
 from scipy.special import logsumexp, softmax
 
+from shigusa.inference.contract import site_densities
 from shigusa.inference.conversation.exact import exact_log_likelihoods, exact_marginals
 from shigusa.inference.conversation.kernel import draw_paths
 from shigusa.inference.conversation.likelihood import path_densities, step_log_likelihoods
 from shigusa.inference.conversation.settings import Sampler
-from shigusa.inference.conversation.site_priors import log_priors, parameter_trace
+from shigusa.inference.conversation.site_priors import parameter_trace
 from shigusa.models.conversation.floors import list_floors
 from shigusa.models.conversation.meeting import SHORTEST, meeting_arrays
 from shigusa.models.conversation.priors import Prior, site_priors
@@ -120,7 +121,7 @@ def test_densities_match_the_model_with_padding_or_without(case):
     @jax.jit
     def ours():
         each = jax.vmap(lambda path: path_densities(model, with_padding(meeting), sites | path))(some)
-        prior = sum(log_priors(parameter_trace(model, meeting, priors, sites)).values())
+        prior = sum(site_densities(parameter_trace(model, meeting, priors, sites)).values())
         return prior + sum(each.values()), prior + exact_log_likelihoods(model, meeting, sites).sum()
 
     joint, marginal = ours()
