@@ -4,6 +4,7 @@
 """
 
 import os
+import runpy
 import shutil
 import subprocess
 import tempfile
@@ -34,11 +35,11 @@ def seconds(folder: Path, *arguments: str | Path) -> float:
 
 
 def write_sound(folder: Path, minutes: int) -> Path:
-    """Two microphones, each with a buzz in every other two seconds."""
-    time_s = np.arange(4 * RATE_HZ) / RATE_HZ
-    buzz = np.int16(8000 * (time_s * (120 + 5 * np.sin(9 * time_s)) % 1 - 0.5) * (time_s < 2))
-    both = np.column_stack([buzz, np.roll(buzz, 2 * RATE_HZ)])
-    wavfile.write(folder / "sound.wav", RATE_HZ, np.tile(both, (15 * minutes, 1)))
+    """Two microphones, each with a simulated voice in every other four seconds."""
+    babble = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "simulated_voice.py"))["babble"]
+    both = np.column_stack([babble(np.arange(2) == turn, 4.0, turn)[0] for turn in range(2)])
+    samples = np.int16(16_000 * both / np.abs(both).max())
+    wavfile.write(folder / "sound.wav", RATE_HZ, np.tile(samples, (round(7.5 * minutes), 1)))
     (path := folder / "sound.yaml").write_text(
         yaml.safe_dump({"people": ["A", "B"], "channels": ["A", "B"], "audio": "sound.wav"})
     )
