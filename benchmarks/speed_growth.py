@@ -36,8 +36,9 @@ def seconds(folder: Path, *arguments: str | Path) -> float:
 
 def write_sound(folder: Path, minutes: int) -> Path:
     """Two microphones, each with a simulated voice in every other four seconds."""
-    babble = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "simulated_voice.py"))["babble"]
-    both = np.column_stack([babble(np.arange(2) == turn, 4.0, turn)[0] for turn in range(2)])
+    voice = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "simulated_voice.py"))
+    sounds = [voice["babble"](np.arange(2) == turn, 4.0, turn)[0] for turn in range(2)]
+    both = np.column_stack(voice["with_crosstalk"](sounds, [0, -3]))
     samples = np.int16(16_000 * both / np.abs(both).max())
     wavfile.write(folder / "sound.wav", RATE_HZ, np.tile(samples, (round(7.5 * minutes), 1)))
     (path := folder / "sound.yaml").write_text(

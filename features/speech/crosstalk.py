@@ -85,13 +85,14 @@ def _balance(power_db: Levels, voiced: Mask) -> tuple[Float[np.ndarray, " microp
     for one in hearing:
         loud[:, one] = voiced[:, one] & (power_db[:, one] >= np.percentile(power_db[voiced[:, one], one], 30))
     working = power_db > SILENT_DB + 1
-    middle, separation = np.zeros((count, count)), 0.0
+    middle, separations = np.zeros((count, count)), []
     for index, one in enumerate(hearing):
         for other in hearing[:index]:
             frames = (loud[:, one] | loud[:, other]) & working[:, one] & working[:, other]
             if frames.sum() >= MIN_FRAMES:
                 low, high = np.percentile(power_db[frames, one] - power_db[frames, other], RANGE_PERCENTILES)
                 middle[one, other], middle[other, one] = (low + high) / 2, -(low + high) / 2
-                separation = max(separation, (high - low) / 2)
-    # Microphones that never hear a voice at the same moment have no cross-talk to reject.
-    return middle.sum(axis=1) / max(len(hearing), 1), separation if (voiced.sum(axis=1) > 1).any() else np.inf
+                separations.append((high - low) / 2)
+    # Microphones that never hear a voice at the same moment, or are gated while another does, have no cross-talk.
+    separation = max(separations, default=np.inf) if (voiced.sum(axis=1) > 1).any() else np.inf
+    return middle.sum(axis=1) / max(len(hearing), 1), separation

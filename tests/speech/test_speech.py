@@ -13,10 +13,10 @@ from shigusa.experiments.speech import detect_speech
 from shigusa.features.errors import InputError
 from shigusa.features.meeting.file import read_meeting_file
 from shigusa.features.meeting.turns import read_speech
-from shigusa.features.speech import mouths
+from shigusa.features.speech import crosstalk, mouths
 from shigusa.features.speech.decode import sound_frames
 from shigusa.features.speech.runs import runs
-from shigusa.features.speech.settings import FRAME_S, SpeechDetection
+from shigusa.features.speech.settings import FRAME_S, SILENT_DB, SpeechDetection
 from shigusa.features.video.encode import write_video
 
 # One row a person, one column a second. D never speaks, and A and B overlap in second 9.
@@ -175,3 +175,10 @@ def test_grid_meeting(tmp_path, shared, grid):
     assembled = grid.assemble(clips, turns=(2, 0, 3, 1), spacing_s=2.4)
     assert grid.score(grid.microphones(assembled, tmp_path), assembled.truth)["right"] >= 0.9
     assert grid.score(grid.shared_track(assembled, clips, tmp_path), assembled.truth)["right"] >= 0.8
+
+
+def test_tracks_that_are_gated_to_silence_are_told_apart_though_their_turns_touch():
+    """As a call's tracks are. The detector holds each voice a little into the next turn."""
+    own = np.arange(400)[:, None] // 100 % 2 == np.arange(2)
+    level_db = np.where(own, np.random.default_rng(0).uniform(-40, -20, own.shape), SILENT_DB)
+    assert crosstalk.separation_db(level_db, own | np.roll(own, 3, axis=0)) == np.inf
