@@ -55,7 +55,8 @@ def _beta_densities(sites: Mapping[str, Any]) -> Sites:
         prior = site["fn"].base_dist if type(site["fn"]) is dist.Independent else None
         prior = prior.base_dist if type(prior) is dist.ExpandedDistribution else prior
         if type(prior) is dist.Beta and site["fn"].shape() == jnp.shape(site["value"]) == (jnp.size(site["value"]),):
-            rows[name] = jnp.stack(jnp.broadcast_arrays(prior.concentration1, prior.concentration0, site["value"]))
+            columns: Any = prior.concentration1, prior.concentration0, site["value"]
+            rows[name] = jnp.stack(jnp.broadcast_arrays(*columns))
     if not rows:
         return {}
     (yes, no, values), ends = jnp.hstack(list(rows.values())), np.cumsum([row.shape[1] for row in rows.values()])
