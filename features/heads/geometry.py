@@ -10,8 +10,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3).T  # takes an outer product to the cross product
-
 
 class Camera(NamedTuple):
     focal: float
@@ -105,31 +103,20 @@ class Evidence(NamedTuple):
 
 def linearise(turned: np.ndarray, position: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Whitened errors (n, 2) of points at `turned + position`, and the Jacobian (n, 2, 6) for `Pose.moved`."""
-    errors, jacobian = _linearise(turned.T, position.reshape(-1, 3).T, _lines(evidence))
-    return errors.T, jacobian.T
-
-
-def _lines(evidence: Evidence) -> np.ndarray:
-    """(3, 2, n): the product of a line with a point, over the point's depth, is one of its whitened errors."""
-    whiten = np.ascontiguousarray(evidence.whiten.T)
-    return np.concatenate([-whiten, (whiten * evidence.rays.T[:, None]).sum(0, keepdims=True)])
-
-
-def _linearise(turned: np.ndarray, position: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`linearise` with the axes reversed, so that each of NumPy's few calls runs along the points."""
     seen = turned + position
-    jacobian = np.empty((6, *lines.shape[1:]))
-    by_shift = np.multiply(lines, -1 / seen[2], out=jacobian[3:])
-    errors = -(by_shift * seen[:, None]).sum(0)
-    by_shift[2] += errors / seen[2]
-    np.matmul(_CROSS, (turned[:, None, None] * by_shift).reshape(9, -1), out=jacobian[:3].reshape(3, -1))
-    return errors, jacobian
+    rays = seen[:, :2] / seen[:, 2:]
+    scaled = evidence.whiten / seen[:, 2, None, None]
+    jacobian = np.empty((len(seen), 2, 6))
+    jacobian[..., 3], jacobian[..., 4] = a, b = scaled[..., 0], scaled[..., 1]
+    jacobian[..., 5] = c = -(a * rays[:, :1] + b * rays[:, 1:])
+    x, y, z = turned.T[..., None]
+    jacobian[..., 0], jacobian[..., 1], jacobian[..., 2] = y * c - z * b, z * a - x * c, x * b - y * a
+    return np.einsum("nij,nj->ni", evidence.whiten, evidence.rays - rays), jacobian
 
 
 def robust_weights(errors: np.ndarray, scale: float = 1.0) -> np.ndarray:
     """Geman-McClure weights, which let a point that is several standard deviations out count for nothing."""
-    squares = np.square(errors)
-    return np.square((3 * scale) ** 2 / ((3 * scale) ** 2 + squares[:, 0] + squares[:, 1]))
+    return (1 + np.einsum("ni,ni->n", errors, errors) / (3 * scale) ** 2) ** -2
 
 
 class Solution(NamedTuple):
@@ -147,12 +134,11 @@ def solve_pose(evidence: list[Evidence], expected: Pose, precision: np.ndarray, 
     """
     joined = Evidence(*map(np.concatenate, zip(*evidence, strict=True))) if len(evidence) > 1 else evidence[0]
     pose, offset, normal, weights = expected, np.zeros(6), precision, np.zeros(0)
-    points, lines = joined.points.T, _lines(joined)
     for scale in scales:
-        errors, jacobian = _linearise(pose.rotation @ points, pose.position[:, None], lines)
-        weights = robust_weights(errors.T, scale)
-        weighted = (jacobian * weights).reshape(6, -1)
-        normal = weighted @ jacobian.reshape(6, -1).T + precision
+        errors, jacobian = linearise(joined.points @ pose.rotation.T, pose.position, joined)
+        weights = robust_weights(errors, scale)
+        weighted = (jacobian * weights[:, None, None]).reshape(-1, 6).T
+        normal = weighted @ jacobian.reshape(-1, 6) + precision
         step = np.linalg.solve(normal, weighted @ errors.ravel() - precision @ offset)
         pose, offset = pose.moved(step), offset + step
     return Solution(pose, normal, weights)

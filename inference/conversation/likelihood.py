@@ -56,9 +56,7 @@ def step_log_likelihoods(model: Model, meeting: Meeting, sites: Sites) -> Float[
         belief = weights * (floors / floors.sum() / each)[:, None]
         return (belief, floors / floors.sum()), jnp.log(floors.sum()) + jnp.log(scale).sum()
 
-    inputs, floors = (
-        (*gaze_evidence(model, meeting, sites), speech_evidence(model, meeting, sites)),
-        jnp.eye(len(lasts)),
-    )
-    start = first_gaze(tables)[..., None] * floors[-1], floors[-1]
+    inputs = *gaze_evidence(model, meeting, sites), speech_evidence(model, meeting, sites)
+    floors = jnp.eye(len(lasts))[-1]
+    start = first_gaze(tables)[..., None] * floors, floors
     return scan_steps(step, start, inputs, meeting.steps) * meeting.present
